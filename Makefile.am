@@ -8,6 +8,10 @@ AM_CPPFLAGS = -include build-config.h -I$(srcdir)/plugin \
 	$(CRYPTO_CFLAGS) $(SMARTCOLS_CFLAGS) $(SQLITE_CFLAGS) $(SYSTEMD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes
 
+bin_PROGRAMS =
+sbin_PROGRAMS =
+pkglibexec_PROGRAMS =
+plugin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 check_PROGRAMS =

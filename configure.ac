@@ -12,7 +12,7 @@ AM_PROG_AR
 LT_INIT([disable-static])
 
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
-PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.8])
+PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.8 libevent_pthreads])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.56])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.13])
