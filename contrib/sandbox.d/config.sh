@@ -77,7 +77,7 @@ slurm_settings() {
 		SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0,sched_min_interval=0
 		ReturnToService=2
 		KillWait=1
-		MinJobAge=0
+		MinJobAge=31536000
 		SlurmdTimeout=0
 		ResumeProgram=$prefix/libexec/slurm-calendar/resume
 		ResumeRate=0
