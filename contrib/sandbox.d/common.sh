@@ -14,7 +14,7 @@ slurmctld_port=6817
 first_slurmd_port=17000
 
 die() {
-	echo "${0##*/}: $*" >&2
+	echo "${program:-sandbox}: $*" >&2
 	exit 1
 }
 

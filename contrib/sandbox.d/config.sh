@@ -13,6 +13,8 @@ declare -A shapes=(
 declare -A pools=([a3ultra]="a3b a3c" [h4d]=h4d [v6e]=v6e)
 declare -A zones=([a3b]=us-central1-b [a3c]=us-central1-c [h4d]=us-central1-b [v6e]=us-east5-b)
 
+slurmctld_parameters=idle_on_node_suspend,power_save_interval=1
+
 # Prints the hostlist of the calendar nodes in the named partitions.
 nodes_of() {
 	local partition pool list=
@@ -64,7 +66,7 @@ slurm_settings() {
 		SlurmdPidFile=$root/spool/pid
 		SlurmdLogFile=$logs/%n.log
 		MailProg=$root/lib/mail
-		PluginDir=$root/plugins:$prefix/lib/slurm
+		PluginDir=$plugin_dir:$root/plugins
 		JobSubmitPlugins=calendar
 		ProctrackType=proctrack/linuxproc
 		TaskPlugin=task/none
@@ -73,7 +75,7 @@ slurm_settings() {
 		SelectTypeParameters=CR_Core
 		GresTypes=gpu
 		SlurmdParameters=config_overrides
-		SlurmctldParameters=idle_on_node_suspend,power_save_interval=1
+		SlurmctldParameters=$slurmctld_parameters
 		SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0,sched_min_interval=0
 		ReturnToService=2
 		KillWait=1
@@ -111,7 +113,7 @@ slurm_nodes() {
 calendar_settings() {
 	cat <<-EOF
 		Project=$project
-		Endpoint=$SIM_ENDPOINT
+		Endpoint=$(google_origin)/compute/v1
 		StateDir=$root/state/slurmcald
 		MaxBookingCost=100000
 		MonthlyBudget=200000
@@ -129,6 +131,25 @@ calendar_partitions() {
 			printf '[Zone %s]\nNodes=%s\n' "${zones[$pool]}" "$pool-[1-$pool_size]"
 		done
 	done
+}
+
+write_slurm_conf() {
+	local site_lines
+	mapfile -t site_lines < <(site_slurm_lines)
+	{ slurm_settings && slurm_nodes; } |
+		override "${site_lines[@]}" "${slurm_lines[@]}" >"$etc/slurm.conf"
+}
+
+write_calendar_conf() {
+	calendar_settings | override "${calendar_settings[@]}" >"$etc/calendar.conf"
+	calendar_partitions >>"$etc/calendar.conf"
+}
+
+# slurmctld does not send calendar.conf to configless nodes, so the guard is told its nodes here.
+write_plugstack_conf() {
+	local line="required $plugin_dir/spank_calendar.so"
+	! $configless || line+=" nodes=$(nodes_of "${partitions[@]}")"
+	echo "$line" >"$etc/plugstack.conf"
 }
 
 # Slurm wants a device file for each GPU, and any device will do.
@@ -152,10 +173,9 @@ write_configuration() {
 	install -d -o slurm -g slurm "$root"/state/{slurmctld,slurmcald}
 	(umask 0 && touch "$logs"/{mail,slurmctld}.log)
 	(umask 077 && head -c 128 /dev/urandom >"$etc/munge.key")
-	{ slurm_settings && slurm_nodes; } | override "${slurm_lines[@]}" >"$etc/slurm.conf"
-	calendar_settings | override "${calendar_settings[@]}" >"$etc/calendar.conf"
-	calendar_partitions >>"$etc/calendar.conf"
-	echo "required $prefix/lib/slurm/spank_calendar.so" >"$etc/plugstack.conf"
+	write_slurm_conf
+	write_calendar_conf
+	write_plugstack_conf
 	write_gres_conf
 	write_cgroup_conf
 }

@@ -2,9 +2,28 @@
 # shellcheck shell=bash disable=SC2154
 # The emulator, and what an administrator would have made in the project beforehand.
 
+tls_port=8443
+
+# Where slurmcald finds Google.
+google_origin() {
+	if $tls; then echo https://127.0.0.1:$tls_port; else echo "http://127.0.0.1:$emulator_port"; fi
+}
+
+# The certificate takes the place of the system's authorities, so it is verified the usual way.
+make_certificate() {
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 \
+		-subj /CN=gce-emulator -addext subjectAltName=IP:127.0.0.1 \
+		-keyout "$etc/tls.key" -out "$etc/tls.crt" 2>>"$logs/emulator.log" ||
+		fail_to_start openssl "could not make a certificate"
+	cover /etc/ssl/certs/ca-certificates.crt <"$etc/tls.crt"
+}
+
 run_emulator() {
-	exec gce-emulator --port "$emulator_port" --project "$project" --token "$SIM_TOKEN" \
-		--vm-program "$root/lib/vm" --latency "$latency_ms"
+	local options=(--port "$emulator_port" --project "$project" --token "$SIM_TOKEN"
+		--vm-program "$root/lib/vm" --latency "$latency_ms")
+	[ -z "$record_file" ] || options+=(--record "$record_file")
+	! $tls || options+=(--tls-port "$tls_port" --tls-cert "$etc/tls.crt" --tls-key "$etc/tls.key")
+	exec gce-emulator "${options[@]}"
 }
 
 template_json() {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The machine that the cluster sees: network, files, accounts, environment and clock.
 
 declare -A uids=([slurm]=64030 [user1]=61001 [user2]=61002 [approver]=61003)
@@ -49,13 +49,25 @@ make_machine() {
 }
 
 # Copies are readable by every account wherever the checkout is, and outlast a rebuild.
-install_programs() {
-	tar -C "$prefix" -xf "$1"
+install_tools() {
 	cp -r "$parts" "$root/lib"
 	chmod -R a+rX "$root/lib"
 	# Without libpmix, the PMIx plugins would fill every log with errors.
 	ln -s /usr/lib/*/slurm-wlm/*.so "$root/plugins"
 	rm -f "$root"/plugins/mpi_pmix*
+}
+
+unpack_product() {
+	tar -C "$prefix" -xf "$1"
+	plugin_dir=$prefix/lib/slurm
+}
+
+use_packages() {
+	local plugins=(/usr/lib/*/slurm-wlm/job_submit_calendar.so)
+	[ -e "${plugins[0]}" ] || die "--installed needs the package slurm-calendar"
+	command -v gce-emulator >/dev/null || die "--installed needs gce-emulator in PATH"
+	prefix=/usr
+	plugin_dir=$root/plugins
 }
 
 # Nothing inherited may point a program at the host's cluster, credentials or proxy.

@@ -6,6 +6,13 @@ pool_size=4
 latency_ms=0
 calendar_settings=()
 slurm_lines=()
+record_file=
+accounting=false
+configless=false
+installed=false
+lua=false
+slurmrestd=false
+tls=false
 command=()
 
 usage() {
@@ -17,6 +24,13 @@ Runs COMMAND, or a shell, in a private Slurm cluster that buys from an emulated 
   --set KEY=VALUE  set a global key of calendar.conf; KEY= removes it
   --slurm LINE     add a line to slurm.conf, in place of one that sets the same thing
   --latency MS     delay each of Google's answers
+  --record FILE    write every exchange with Google to FILE
+  --tls            make slurmcald reach Google over HTTPS
+  --accounting     run slurmdbd, with associations, limits and QOS enforced
+  --configless     give the nodes no files but those that slurmctld sends
+  --lua            run job_submit/lua before our plugin
+  --slurmrestd     run slurmrestd, at \$SIM_SLURMRESTD
+  --installed      use the Debian packages on this machine, and gce-emulator from PATH
 
 Inside, "sim help" tells how to move time, act as a user and break things.
 EOF
@@ -46,6 +60,10 @@ parse_valued_option() {
 		require "$@" '[[:alnum:]]+[= ].*' "a line of slurm.conf"
 		slurm_lines+=("$2")
 		;;
+	--record)
+		require "$@" '.+' "a file"
+		record_file=$(realpath -m -- "$2")
+		;;
 	*) die "no option $1; try --help" ;;
 	esac
 }
@@ -55,6 +73,9 @@ parse_options() {
 		case $1 in
 		-h | --help) usage && exit ;;
 		--) shift && break ;;
+		--accounting | --configless | --installed | --lua | --slurmrestd | --tls)
+			declare -g "${1#--}=true"
+			;;
 		--*=*) parse_valued_option "${1%%=*}" "${1#*=}" ;;
 		*) parse_valued_option "$1" "${2:-}" && shift ;;
 		esac

@@ -101,6 +101,21 @@ class Cluster(Sandbox):
         assert result.returncode == 0, result.stderr
         return int(result.stdout.split(";")[0])
 
+    def rest_submit(self, job, script="true", user="user1"):
+        """Submits through slurmrestd's newest API, and returns its answer. Needs --slurmrestd."""
+        token = self.output("scontrol", "token", user=user).removeprefix("SLURM_JWT=")
+
+        def call(path, *options):
+            return json.loads(self.output(
+                "curl", "--silent", "--show-error", "--header", f"X-SLURM-USER-NAME: {user}",
+                "--header", f"X-SLURM-USER-TOKEN: {token}", *options,
+                self.env["SIM_SLURMRESTD"] + path))
+
+        path = max(path for path in call("/openapi/v3")["paths"] if "/job/submit" in path)
+        environment = {"PATH": "/usr/bin"} if "v0.0.38" in path else ["PATH=/usr/bin"]
+        job = {"current_working_directory": f"{ROOT}/scratch", "environment": environment, **job}
+        return call(path, "--json", json.dumps({"job": job, "script": f"#!/bin/bash\n{script}\n"}))
+
     def job(self, job_id):
         """The fields of "scontrol show job". Name one task of an array, as in "7_2"."""
         return parse_record(self.output("scontrol", "show", "job", job_id))

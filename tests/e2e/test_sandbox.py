@@ -2,6 +2,7 @@
 """The sandbox itself: what every other end-to-end test takes for granted."""
 
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from cluster import wait_for
 from sandbox import ROOT, SANDBOX
 
+CURL_BAD_CERTIFICATE = 60
 DAY_S = 86400
 
 
@@ -70,6 +72,7 @@ def test_the_network_is_loopback_alone(cluster):
     assert cluster.env["GCE_METADATA_HOST"].startswith("127.0.0.1:")
 
 
+@pytest.mark.promise
 def test_jobs_run_as_their_user_on_a_clock_that_moves(cluster):
     cluster.advance("2d24h")
     job = cluster.sbatch(script="id -un; srun hostname; date +%s", user="user2")
@@ -139,3 +142,40 @@ def test_sim_refuses_what_it_does_not_know(cluster):
         result = cluster.run("sim", *words.split(), check=False)
         assert result.returncode == 1, words
         assert complaint in result.stderr
+
+
+@pytest.mark.sandbox("--accounting")
+def test_accounting_enforces_limits(cluster):
+    assert cluster.output("srun", "printenv", "SLURM_JOB_ACCOUNT", user="user1") == "research"
+    cluster.run("sacctmgr", "--immediate", "modify", "user", "user1", "set", "MaxSubmitJobs=0")
+    refusal = wait_for(lambda: cluster.try_sbatch("--hold"), lambda result: result.returncode)
+    assert "AssocMaxSubmitJobLimit" in refusal.stderr
+
+
+@pytest.mark.sandbox("--configless", "--lua")
+def test_configless_nodes_lack_calendar_conf_and_lua_sees_jobs(cluster):
+    job = cluster.sbatch(script=f"srun cat {ROOT}/etc/plugstack.conf; ls {ROOT}/etc")
+    assert cluster.wait_for_job(job, "COMPLETED")["Comment"] == "seen by job_submit.lua"
+    assert "nodes=a3b-[1-4]," in cluster.job_output(job)
+    assert "calendar.conf" not in cluster.job_output(job)
+
+
+@pytest.mark.sandbox("--slurmrestd")
+def test_slurmrestd_takes_a_job(cluster):
+    answer = cluster.rest_submit({"partition": "cpu"}, script="id -un", user="user2")
+    assert answer["errors"] == []
+    assert cluster.wait_for_job(answer["job_id"], "COMPLETED")["UserId"].startswith("user2(")
+
+
+@pytest.mark.sandbox("--tls")
+def test_https_is_verified_against_the_system_authorities(cluster):
+    [endpoint] = re.findall("(?m)^Endpoint=(.*)", cluster.path(cluster.CALENDAR_CONF).read_text())
+    assert endpoint.startswith("https://")
+    assert cluster.run("curl", endpoint, check=False).returncode == 0
+    other_name = cluster.run("curl", endpoint.replace("127.0.0.1", "localhost"), check=False)
+    assert other_name.returncode == CURL_BAD_CERTIFICATE
+
+
+def test_exchanges_are_recorded_outside(tmp_path):
+    assert run_sandbox("--record", "exchanges", "true", cwd=tmp_path).returncode == 0
+    assert "instanceTemplates" in (tmp_path / "exchanges").read_text()
