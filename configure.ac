@@ -14,7 +14,6 @@ LT_INIT([disable-static])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.61])
 PKG_CHECK_MODULES([EVENT], [libevent >= 2.1.8 libevent_pthreads])
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.56])
-PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.13])
 PKG_CHECK_MODULES([MUNGE], [munge])
 PKG_CHECK_MODULES([CRYPTO], [libcrypto >= 1.1.1])
@@ -41,6 +40,11 @@ AC_ARG_WITH([plugindir],
 	[AS_HELP_STRING([--with-plugindir=DIR], [a folder in Slurm's PluginDir @<:@LIBDIR/slurm@:>@])],
 	[], [with_plugindir='${libdir}/slurm'])
 AC_SUBST([plugindir], [$with_plugindir])
+
+AC_ARG_WITH([slurm-conf-dir],
+	[AS_HELP_STRING([--with-slurm-conf-dir=DIR], [where slurm.conf is @<:@/etc/slurm@:>@])],
+	[], [with_slurm_conf_dir=/etc/slurm])
+AC_DEFINE_UNQUOTED([SLURM_CONF_DIR], ["$with_slurm_conf_dir"], [Where slurm.conf is.])
 
 AC_PATH_PROG([SCDOC], [scdoc])
 AS_IF([test -z "$SCDOC"], [AC_MSG_ERROR([scdoc is missing: it makes the man pages])])

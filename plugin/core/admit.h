@@ -16,7 +16,6 @@ struct listing {
 	time_t earliest, latest; /* the bounds of its start: equal once it has a window */
 	time_t length;
 	bool has_jobs;
-	bool is_buying; /* the job that asked for it may still carry its consent */
 	char name[BOOKING_NAME_SIZE];
 	char partition[NAME_SIZE];
 	char zone[NAME_SIZE]; /* "" until it has one */
@@ -33,7 +32,13 @@ struct market {
 	time_t now;
 };
 
-enum origin { FROM_SBATCH, FROM_SRUN, FROM_SCRONTAB, FROM_HETEROGENEOUS, FROM_SCALENDAR };
+enum origin {
+	FROM_SBATCH,
+	FROM_SRUN,
+	FROM_SCRONTAB,
+	FROM_HETEROGENEOUS,
+	FROM_SCALENDAR
+};
 
 /* As the user typed it. What was not given is NULL or 0. */
 struct submission {
@@ -41,7 +46,7 @@ struct submission {
 	uid_t uid;
 	const char *account;
 	const char *partition, *default_partition, *reservation;
-	const char *inside; /* see CLIENT_INSIDE */
+	const char *inside;				      /* see CLIENT_INSIDE */
 	const char *max_cost, *name, *window, *zones, *share; /* the --calendar options */
 	int64_t least_nodes, most_nodes, gpus;
 	time_t begin, deadline;
@@ -53,12 +58,12 @@ struct submission {
 enum admission {
 	ADMIT_ORDINARY, /* none of our business */
 	ADMIT_JOIN,
-	ADMIT_BUY, /* the caller gives request->booking a new random value */
+	ADMIT_BUY,   /* the caller gives request->booking a new random value */
 	ADMIT_QUOTE, /* would buy, but for consent or the site's caps; the message is the quote */
 	ADMIT_REFUSE,
 };
 
-/* The message is for the user, in lines. The request's partition is set for a join too. */
+/* The message is for the user, in lines. A join sets the request's name, partition and start. */
 enum admission admit(const struct market *market, const struct submission *submission,
 		     struct request *request, struct text *message);
 

@@ -36,7 +36,7 @@ struct booking {
 	char *zones, *share; /* lists: the zones allowed ("" for any), and projects */
 	money_t ceiling;
 	uint64_t follows; /* the booking whose pending jobs it takes over, or 0 */
-	char *approver; /* who approved it */
+	char *approver;	  /* who approved it */
 
 	/* What was chosen. Until then the window is the earliest, and the price the highest. */
 	char *zone, *node_list, *template;
@@ -47,18 +47,18 @@ struct booking {
 	time_t sent;
 	char *project, *cloud_name, *request_id, *body;
 	char *cloud_status, *reservation; /* "" until Google has shown the request */
-	time_t cancel_by; /* 0 if it never could be cancelled */
-	int64_t is_adopted; /* bought by someone else: we do not delete it */
+	time_t cancel_by;		  /* 0 if it never could be cancelled */
+	int64_t is_adopted;		  /* bought by someone else: we do not delete it */
 	int64_t is_borrowed; /* another project's reservation, whose request we cannot read */
 
 	/* What people have asked since. */
 	char *guests, *guest_accounts; /* lists of uids and of accounts that may run in it */
-	int64_t is_kept; /* not to be cancelled for want of jobs */
+	int64_t is_kept;	       /* not to be cancelled for want of jobs */
 	int64_t cancel_asked;
 	int64_t is_deleted; /* from Google */
 
-	char *jobs; /* a list of the ids of the first jobs that joined it */
-	int64_t used; /* node-seconds in which jobs ran */
+	char *jobs;	    /* a list of the ids of the first jobs that joined it */
+	int64_t used;	    /* node-seconds in which jobs ran */
 	int64_t is_settled; /* over, with nothing of it left in Slurm or running at Google */
 };
 

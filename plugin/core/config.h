@@ -14,15 +14,16 @@ struct pool {
 	int partition; /* an index into the configuration's */
 	char zone[NAME_SIZE];
 	char nodes[PATH_SIZE]; /* a Slurm host list */
-	char template[256]; /* a name, or a path from projects/, global/ or regions/ on */
-	money_t price; /* of a node for an hour; 0 if none is set */
+	int size;	       /* of that list */
+	char template[256];    /* a name, or a path from projects/, global/ or regions/ on */
+	money_t price;	       /* of a node for an hour; 0 if none is set */
 };
 
 struct partition {
 	char name[NAME_SIZE];
-	char machine[NAME_SIZE]; /* always known to machine_find() */
+	char machine[NAME_SIZE];	 /* always known to machine_find() */
 	char runtime_version[NAME_SIZE]; /* of a queued TPU */
-	char template[256]; /* this and the price are the defaults of its pools */
+	char template[256];		 /* this and the price are the defaults of its pools */
 	money_t price;
 };
 
@@ -91,3 +92,12 @@ money_t config_allowance(const struct config *config, bool is_account, const cha
 
 /* An amount with its currency: 319,119.36 USD */
 struct word config_money(const struct config *config, money_t amount);
+
+/* money_parse(), with the configured currency's code allowed, and another's refused. */
+bool config_parse_money(const struct config *config, const char *string, money_t *amount,
+			struct text *why);
+
+static inline bool config_can_buy(const struct config *config)
+{
+	return config->max_booking_cost != NO_CAP && config->monthly_budget != NO_CAP;
+}

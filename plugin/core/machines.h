@@ -8,29 +8,33 @@
 #define WINDOW_LONGEST (90 * DAY)
 #define SHARE_PROJECTS_MOST 100
 
-enum machine_kind { MACHINE_GPU, MACHINE_H4D, MACHINE_TPU };
+enum machine_kind {
+	MACHINE_GPU,
+	MACHINE_H4D,
+	MACHINE_TPU
+};
 
 struct machine {
 	const char *type; /* for v5e, which Compute Engine does not run, the TPU API's host type */
 	enum machine_kind kind;
 	int cpus;
 	int memory_gb;
-	int accelerators; /* GPUs or TPU chips in one node */
+	int accelerators;	     /* GPUs or TPU chips in one node */
 	int least_nodes, most_nodes; /* in one request */
 
 	/* TPUs only */
-	const char *family; /* vmFamily */
+	const char *family;   /* vmFamily */
 	const char *workload; /* workloadType, where Google requires one */
-	int dimensions; /* of a slice's topology */
-	bool no_advice; /* advice.calendarMode does not know it */
-	bool queued; /* made by the TPU API's queued resources, and from no template */
+	int dimensions;	      /* of a slice's topology */
+	bool no_advice;	      /* advice.calendarMode does not know it */
+	bool queued;	      /* made by the TPU API's queued resources, and from no template */
 };
 
 /* In any letter case. NULL if calendar mode does not sell it. */
 const struct machine *machine_find(const char *type);
 void machine_list(struct text *text);
 
-time_t machine_lead(const struct machine *machine); /* from the request to the earliest start */
+time_t machine_lead(const struct machine *machine);    /* from the request to the earliest start */
 time_t machine_horizon(const struct machine *machine); /* and to the latest */
 
 /* Whether one request may hold that many nodes. If not, names the nearest counts that it may. */

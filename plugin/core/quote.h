@@ -24,3 +24,27 @@ bool pool_is_offered(const struct pool *pool, const char *zones);
 
 /* "can be cancelled free until ...", or that it is final. */
 struct word cancel_text(time_t cancel_by, time_t now, const struct local_zone *zone);
+
+/* The first start that a request made now may have. */
+time_t quote_soonest(const struct machine *machine, time_t now);
+
+/* Over the pools that the request allows and that are large enough. */
+struct prices {
+	money_t lowest, highest;
+	char zones[LIST_SIZE];
+};
+
+bool quote_prices(const struct config *config, const struct request *request, struct prices *prices,
+		  struct text *why);
+
+/* What a window holds besides the job's time. */
+static inline time_t margins(const struct config *config)
+{
+	return config->boot_allowance + config->end_margin;
+}
+
+/* Messages name an option as the command in use spells it: --calendar-name, or --name. */
+static inline const char *option_prefix(const struct submission *submission)
+{
+	return submission->origin == FROM_SCALENDAR ? "" : "calendar-";
+}

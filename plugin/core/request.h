@@ -9,7 +9,7 @@
 
 #include "core/config.h"
 
-#define RESERVATION_PREFIX "cal-" /* and a booking's name */
+#define RESERVATION_PREFIX "cal-"  /* and a booking's name */
 #define PARKING_PREFIX "calendar-" /* and a partition's name */
 #define BOOKING_NAME_SIZE 41
 
@@ -19,7 +19,7 @@
  */
 #define CLIENT_INSIDE "CALENDAR_INSIDE" /* in a job: that job's reservation, or "-" */
 #define CLIENT_TICKET "CALENDAR_TICKET" /* an id_text() by which sbatch asks for the verdict */
-#define CLIENT_ZONE "CALENDAR_TZ" /* local_zone_describe() */
+#define CLIENT_ZONE "CALENDAR_TZ"	/* local_zone_describe() */
 
 /* The AdminComment of the daemon's own will-run tests, which job_submit lets through. */
 #define FIT_TEST_COMMENT "calendar fit test"
@@ -29,13 +29,13 @@ struct request {
 	uint64_t ticket;
 
 	/* A purchase. These leave the job before anything is bought, so consent is used once. */
-	money_t ceiling; /* 0 in a join */
+	money_t ceiling;	      /* 0 in a join */
 	char name[BOOKING_NAME_SIZE]; /* "" for the default */
 	char partition[NAME_SIZE];
 	int64_t nodes;
 	time_t earliest, latest; /* the bounds of the start */
 	time_t length;
-	char zones[LIST_SIZE]; /* "" for any */
+	char zones[LIST_SIZE];	   /* "" for any */
 	char share[4 * LIST_SIZE]; /* projects */
 
 	/* The job's own times, which we replace with the booking's. 0 where it gave none. */
@@ -48,6 +48,12 @@ bool id_parse(const char *string, uint64_t *id);
 
 /* Trims and checks a booking's name, and puts it in lower case. */
 bool name_parse(const char *string, char name[BOOKING_NAME_SIZE], struct text *why);
+
+/* The time that must remain for the job to start. */
+int64_t request_least_minutes(const struct request *request);
+
+/* Drops the purchase from the request, and keeps the job's own times. */
+void request_make_join(struct request *request, uint64_t booking);
 
 /* False if the comment, which may be NULL, holds no request that this version can read. */
 bool request_thaw(const char *comment, struct request *request);
@@ -63,7 +69,7 @@ struct mark {
 	uint64_t booking;
 	char name[BOOKING_NAME_SIZE];
 	time_t verified; /* a machine that booted after this is another one */
-	time_t end; /* of the time that jobs may use */
+	time_t end;	 /* of the time that jobs may use */
 };
 
 struct word mark_text(const struct mark *mark);

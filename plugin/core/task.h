@@ -33,7 +33,7 @@ void task_notify(void);
 /* Lets at least that much time pass on clock_ms(), unless the clock is set back. */
 void task_sleep(int64_t length_ms);
 
-int64_t clock_ms(void); /* the wall clock */
+int64_t clock_ms(void);	  /* the wall clock */
 uint64_t random_id(void); /* never 0 */
 
 static inline time_t clock_now(void)

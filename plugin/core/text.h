@@ -9,7 +9,7 @@
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define FOR_EACH(item, array, count) \
-	for (__typeof__(&(array)[0]) item = (array); (item) < (array) + (count); (item)++)
+	for (__typeof__((array)[0]) *item = (array); (item) < (array) + (count); (item)++)
 
 /* A message for people. What does not fit is dropped. Start it as { 0 }, or with fail(). */
 struct text {
@@ -51,7 +51,10 @@ bool number_parse(const char *string, int64_t least, int64_t most, int64_t *numb
 /* Takes the next item off a list separated by commas or blanks. */
 bool list_next(const char **list, struct word *item);
 #define FOR_EACH_ITEM(item, list) \
-	for (struct { const char *rest; struct word word; } item = { .rest = (list) }; \
+	for (struct { \
+		     const char *rest; \
+		     struct word word; \
+	     } item = { .rest = (list) }; \
 	     list_next(&(item).rest, &(item).word);)
 
 bool list_has(const char *list, const char *item);

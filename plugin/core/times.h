@@ -9,6 +9,7 @@
 #define MINUTE ((time_t)60)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
+#define TIME_LATEST ((time_t)253402300799) /* the end of the year 9999 */
 
 /*
  * A submitter's time zone over the months in which a booking can lie. It travels with the job,
@@ -24,11 +25,13 @@ struct local_zone {
 	} spans[4];
 };
 
+struct zone_span local_zone_at(const struct local_zone *zone, time_t time);
+
 /* This process's zone, for local_zone_parse(). */
 struct word local_zone_describe(time_t now);
 bool local_zone_parse(const char *string, struct local_zone *zone);
 
-/* RFC 3339 or Slurm's spelling: 2027-03-01T09:00, 03/01/27, tomorrow, now+4days, and so on. */
+/* RFC 3339 or Slurm's spelling: 2027-03-01T09:00, 03/25/27, tomorrow, now+4days, and so on. */
 bool time_parse(const char *string, time_t now, const struct local_zone *zone, time_t *time,
 		struct text *why);
 
@@ -42,11 +45,11 @@ bool length_parse(const char *string, time_t *length, struct text *why);
 bool window_parse(const char *string, time_t now, const struct local_zone *zone, time_t *start,
 		  time_t *end, struct text *why);
 
-struct word time_rfc3339(time_t time); /* 2027-03-01T08:00:00Z */
-struct word time_text(time_t time, const struct local_zone *zone); /* 2027-03-01 09:00 CET */
+struct word time_rfc3339(time_t time);				     /* 2027-03-01T08:00:00Z */
+struct word time_text(time_t time, const struct local_zone *zone);   /* 2027-03-01 09:00 CET */
 struct word time_option(time_t time, const struct local_zone *zone); /* 2027-03-01T09:00 */
-struct word length_text(time_t length); /* 13d 30m */
-struct word length_option(time_t length); /* 13-00:30:00 */
+struct word length_text(time_t length);				     /* 13d 30m */
+struct word length_option(time_t length);			     /* 13-00:30:00 */
 
 static inline time_t earlier(time_t a, time_t b)
 {

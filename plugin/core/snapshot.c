@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/snapshot.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct word this_build(void)
+{
+	return word("%s/%zu/%zu", PACKAGE_VERSION, sizeof(struct config), sizeof(struct listing));
+}
+
+static size_t size_for(size_t count)
+{
+	return sizeof(struct snapshot) + count * sizeof(struct listing);
+}
+
+struct snapshot *snapshot_create(size_t count)
+{
+	struct snapshot *snapshot = calloc(1, size_for(count));
+
+	if (snapshot) {
+		COPY(snapshot->build, this_build().s);
+		snapshot->size = size_for(count);
+		snapshot->count = count;
+	}
+	return snapshot;
+}
+
+static bool is_whole(const struct snapshot *snapshot, size_t size)
+{
+	return strncmp(snapshot->build, this_build().s, sizeof(snapshot->build)) == 0 &&
+	       snapshot->size == size && snapshot->count < size &&
+	       size_for(snapshot->count) == size;
+}
+
+const struct snapshot *snapshot_map(const char *path)
+{
+	struct snapshot *snapshot = MAP_FAILED;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat file;
+
+	if (fd < 0)
+		return NULL;
+	if (fstat(fd, &file) == 0 && (size_t)file.st_size >= sizeof(*snapshot))
+		snapshot = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (snapshot == MAP_FAILED)
+		return NULL;
+	if (is_whole(snapshot, file.st_size))
+		return snapshot;
+	munmap(snapshot, file.st_size);
+	return NULL;
+}
+
+void snapshot_unmap(const struct snapshot *snapshot)
+{
+	if (snapshot)
+		munmap((void *)snapshot, snapshot->size);
+}
