@@ -7,15 +7,15 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
 
-#define GPU(type_, cpus_, memory) \
+#define GPU(type_, cpus_, memory, ssds) \
 	{ \
 		.type = (type_), .kind = MACHINE_GPU, .cpus = (cpus_), .memory_gb = (memory), \
-		.accelerators = 8, .least_nodes = 1, .most_nodes = 80 \
+		.accelerators = 8, .local_ssds = (ssds), .least_nodes = 1, .most_nodes = 80 \
 	}
-#define H4D(type_, memory) \
+#define H4D(type_, memory, ssds) \
 	{ \
 		.type = (type_), .kind = MACHINE_H4D, .cpus = 192, .memory_gb = (memory), \
-		.least_nodes = 1, .most_nodes = 256 \
+		.local_ssds = (ssds), .least_nodes = 1, .most_nodes = 256 \
 	}
 #define TPU(type_, family_, chips, cpus_, memory, least, most, ...) \
 	{ \
@@ -27,14 +27,14 @@
 #define V5E "LITE_POD_SLICE_CT5LP"
 
 static const struct machine machines[] = {
-	GPU("a4-highgpu-8g", 224, 3968),
-	GPU("a3-ultragpu-8g", 224, 2952),
-	GPU("a3-megagpu-8g", 208, 1872),
-	GPU("a3-highgpu-8g", 208, 1872),
-	GPU("a3-edgegpu-8g", 208, 1872),
-	H4D("h4d-standard-192", 720),
-	H4D("h4d-highmem-192", 1488),
-	H4D("h4d-highmem-192-lssd", 1488),
+	GPU("a4-highgpu-8g", 224, 3968, 32),
+	GPU("a3-ultragpu-8g", 224, 2952, 32),
+	GPU("a3-megagpu-8g", 208, 1872, 16),
+	GPU("a3-highgpu-8g", 208, 1872, 16),
+	GPU("a3-edgegpu-8g", 208, 1872, 16),
+	H4D("h4d-standard-192", 720, 0),
+	H4D("h4d-highmem-192", 1488, 0),
+	H4D("h4d-highmem-192-lssd", 1488, 10),
 	TPU("ct6e-standard-1t", V6E, 1, 44, 176, 1, 1, .dimensions = 2),
 	TPU("ct6e-standard-4t", V6E, 4, 180, 720, 1, 64, .dimensions = 2),
 	TPU("ct6e-standard-8t", V6E, 8, 360, 1440, 1, 1, .dimensions = 2),

@@ -20,6 +20,7 @@ struct machine {
 	int cpus;
 	int memory_gb;
 	int accelerators;	     /* GPUs or TPU chips in one node */
+	int local_ssds;		     /* built in, of 375 GiB each */
 	int least_nodes, most_nodes; /* in one request */
 
 	/* TPUs only */

@@ -17,10 +17,10 @@ enum gce_result {
 	GCE_ABSENT, /* Google's own 404 */
 	GCE_EXISTS,
 	GCE_NO_CAPACITY,
-	GCE_DENIED, /* a missing permission; says nothing of whether the thing exists */
+	GCE_DENIED,  /* a missing permission; says nothing of whether the thing exists */
 	GCE_REFUSED, /* any other, such as a bad field or a quota */
 	/* Worth another try. */
-	GCE_BUSY, /* it took no effect: a rate limit, no token, no connection */
+	GCE_BUSY,    /* it took no effect: a rate limit, no token, no connection */
 	GCE_UNKNOWN, /* it may have: a timeout, a 5xx, a reply that we cannot read */
 };
 
@@ -97,16 +97,15 @@ struct gce_request {
 	enum procurement status;
 	time_t created, start, end;
 	char reservation[NAME_SIZE]; /* the one created, else the one asked for, else "" */
-	char machine[NAME_SIZE]; /* the machine type, or a TPU's vmFamily */
-	int count; /* VMs, or a TPU's chips */
-	bool is_calendar; /* as far as the answer shows */
+	char machine[NAME_SIZE];     /* the machine type, or a TPU's vmFamily */
+	int count;		     /* VMs, or a TPU's chips */
+	bool is_calendar;	     /* as far as the answer shows */
 	bool is_specific;
-	char *share; /* a list of projects; never NULL */
+	char *share;	   /* a list of projects; never NULL */
 	char *description; /* never NULL */
 };
 
 void gce_request_free(struct gce_request *request);
-
 
 /* The body of the insert, to be stored before it is sent. The caller g_free()s it. */
 char *gce_order_body(const struct gce_order *order);
@@ -135,8 +134,8 @@ enum gce_result gce_request_list(struct gce *gce,
 
 /* How many nodes of the reservation can run now, in use or not. 0 unless it is ready. */
 enum gce_result gce_reservation_usable(struct gce *gce, const char *project, const char *zone,
-				       const char *name, const struct machine *machine,
-				       int *nodes, struct text *why);
+				       const char *name, const struct machine *machine, int *nodes,
+				       struct text *why);
 
 /*
  * Whether that many VMs could be made in the pool: the template exists, is of the machine type,

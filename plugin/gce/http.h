@@ -7,15 +7,16 @@
 struct http_request {
 	const char *method, *url;
 	const char *const *headers; /* "Name: value", ended by NULL */
-	const char *body; /* or NULL */
-	const char *ca_file; /* "" for the system's */
+	const char *body;	    /* or NULL */
+	const char *ca_file;	    /* "" for the system's */
 	int timeout_s;
+	bool to_metadata; /* the metadata server has no TLS, and is behind no proxy */
 };
 
 enum http_outcome {
 	HTTP_ANSWERED,
 	HTTP_UNSENT, /* no byte of it can have reached the server */
-	HTTP_LOST, /* it may have */
+	HTTP_LOST,   /* it may have */
 };
 
 struct http_reply {
