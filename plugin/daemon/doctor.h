@@ -4,7 +4,13 @@
 
 #include "daemon/daemon.h"
 
-enum diagnosis { DOCTOR_WELL, DOCTOR_ILL, DOCTOR_UNSURE /* Slurm or Google did not answer */ };
+struct json_object;
+
+enum diagnosis {
+	DOCTOR_WELL,
+	DOCTOR_ILL,
+	DOCTOR_UNSURE, /* Slurm or Google did not answer */
+};
 
 /*
  * The checks that bear on running that many nodes in the pool: Slurm's settings, the partition,
@@ -13,3 +19,10 @@ enum diagnosis { DOCTOR_WELL, DOCTOR_ILL, DOCTOR_UNSURE /* Slurm or Google did n
  */
 enum diagnosis doctor_check_pool(struct daemon *daemon, const char *partition,
 				 const struct pool *pool, int nodes, struct text *why);
+
+/*
+ * Every check, of every pool: {"findings": [{"check", "ok", "problem", "fix"}, ...]}, where the
+ * last two are "" for a check that passed. "cloud" adds each call to Google that only reads.
+ * Passes the turn.
+ */
+struct json_object *doctor_report(struct daemon *daemon, bool cloud);

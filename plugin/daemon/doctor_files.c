@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* The doctor's checks of the controller's files. Whoever can write one of them can spend money. */
+#include <dlfcn.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/doctor_exam.h"
+
+#define SUBMIT_PLUGIN "job_submit_calendar.so"
+#define SPANK_PLUGIN "spank_calendar.so"
+#define INCLUDES_DEEPEST 8
+
+#define OTHERS_WRITE (S_IWGRP | S_IWOTH)
+
+static char *beside(const char *file, const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(file);
+
+	return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(folder, path, NULL);
+}
+
+static char *find_plugin(const struct exam *exam, const char *name)
+{
+	g_auto(GStrv) folders = g_strsplit(exam->slurm->plugindir, ":", -1);
+
+	for (char **folder = folders; *folder && !g_path_is_absolute(name); folder++) {
+		g_autofree char *path = g_build_filename(*folder, name, NULL);
+
+		if (!access(path, F_OK))
+			return g_steal_pointer(&path);
+	}
+	return g_strdup(name);
+}
+
+/* Slurm wants the micro number to match too, except in a SPANK plugin. */
+static void check_plugin(struct exam *exam, const char *name, bool is_spank)
+{
+	static const char fix[] = "install the package built for this release of Slurm";
+	g_autofree char *path = find_plugin(exam, name);
+	void *plugin = g_path_is_absolute(path) ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
+	const uint32_t *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
+
+	if (version) {
+		struct word series = word("%u.%02u.", SLURM_VERSION_MAJOR(*version),
+					  SLURM_VERSION_MINOR(*version));
+		struct word built = word("%s%u", series.s, SLURM_VERSION_MICRO(*version));
+		const char *running = exam->slurm->version;
+
+		if (!has_prefix(running, is_spank ? series.s : built.s) ||
+		    (!is_spank && g_ascii_isdigit(running[strlen(built.s)])))
+			exam_problem(exam, fix, "%s was built for Slurm %s, but slurmctld is %s",
+				     path, built.s, running);
+	} else {
+		exam_problem(exam, fix, "%s cannot be loaded: %s", name,
+			     g_path_is_absolute(path) ? dlerror() : "it is not in PluginDir");
+	}
+	if (plugin)
+		dlclose(plugin);
+}
+
+static char *find_in_plugstack(const char *file, int depth);
+
+static char *find_in_included(const char *file, const char *pattern, int depth)
+{
+	g_autofree char *absolute = beside(file, pattern);
+	char *found = NULL;
+	glob_t matches;
+
+	if (depth > INCLUDES_DEEPEST || glob(absolute, 0, NULL, &matches))
+		return NULL;
+	FOR_EACH(match, matches.gl_pathv, matches.gl_pathc)
+		if (!found)
+			found = find_in_plugstack(*match, depth);
+	globfree(&matches);
+	return found;
+}
+
+/* Our plugin as the file names it, or NULL. */
+static char *find_in_plugstack(const char *file, int depth)
+{
+	g_autofree char *contents = NULL;
+	g_auto(GStrv) lines = NULL;
+	char *found = NULL;
+
+	if (!g_file_get_contents(file, &contents, NULL, NULL))
+		return NULL;
+	lines = g_strsplit(contents, "\n", -1);
+	for (char **line = lines; *line && !found; line++) {
+		char *rest, *keyword = strtok_r(*line, " \t\r", &rest);
+		char *path = keyword && *keyword != '#' ? strtok_r(NULL, " \t\r#", &rest) : NULL;
+
+		if (path && same(keyword, "include"))
+			found = find_in_included(file, path, depth + 1);
+		else if (path && g_str_has_suffix(path, SPANK_PLUGIN))
+			found = g_strdup(path);
+	}
+	return found;
+}
+
+static void check_plugins(struct exam *exam)
+{
+	const slurm_conf_t *slurm = exam->slurm;
+	g_autofree char *plugstack =
+		beside(slurm->slurm_conf, slurm->plugstack ? slurm->plugstack : "plugstack.conf");
+	g_autofree char *spank = find_in_plugstack(plugstack, 0);
+
+	exam_check(exam, SUBMIT_PLUGIN);
+	check_plugin(exam, SUBMIT_PLUGIN, false);
+	exam_check(exam, SPANK_PLUGIN);
+	if (spank)
+		check_plugin(exam, spank, true);
+	else
+		exam_problem(exam,
+			     "add the line \"optional " SPANK_PLUGIN "\" to it, on every host",
+			     "%s does not load " SPANK_PLUGIN, plugstack);
+}
+
+static void check_mode(struct exam *exam, const char *path, mode_t forbidden)
+{
+	g_autofree char *chmod =
+		g_strdup_printf("chmod %s %s", forbidden & S_IROTH ? "g-w,o=" : "go-w", path);
+	g_autofree char *chown = g_strdup_printf("chown %s %s", exam->slurm->slurm_user_name, path);
+	struct stat status;
+
+	if (stat(path, &status))
+		exam_problem(exam, "correct its path in calendar.conf", "%s: %s", path,
+			     g_strerror(errno));
+	else if (status.st_uid && status.st_uid != exam->slurm->slurm_user_id)
+		exam_problem(exam, chown, "%s belongs to neither root nor SlurmUser", path);
+	else if (status.st_mode & forbidden)
+		exam_problem(exam, chmod, "%s has mode %03o, so that others can %s it", path,
+			     status.st_mode & ACCESSPERMS,
+			     status.st_mode & OTHERS_WRITE ? "change" : "read");
+}
+
+static void check_program(struct exam *exam, const char *key, const char *path)
+{
+	if (!*path)
+		return;
+	exam_check(exam, "%s", key);
+	check_mode(exam, path, OTHERS_WRITE);
+	if (access(path, X_OK))
+		exam_problem(exam, "make it executable by SlurmUser", "%s cannot be run", path);
+}
+
+static void check_configuration(struct exam *exam)
+{
+	g_autofree struct config *edited = g_new0(struct config, 1);
+	char path[PATH_SIZE];
+	struct text why;
+
+	config_path(path);
+	exam_check(exam, "calendar.conf");
+	if (!config_load(path, edited, &why))
+		exam_problem(exam, "correct it before slurmcald is next started", "%s", why.s);
+	check_mode(exam, path, OTHERS_WRITE);
+}
+
+void examine_files(struct exam *exam)
+{
+	const struct config *config = &exam->config;
+	const char *key = *config->credentials_file ? config->credentials_file
+						    : g_getenv("GOOGLE_APPLICATION_CREDENTIALS");
+
+	check_plugins(exam);
+	check_configuration(exam);
+	exam_check(exam, "StateDir");
+	check_mode(exam, config->state_dir, OTHERS_WRITE);
+	if (key && *key) {
+		exam_check(exam, "credentials file");
+		check_mode(exam, key, OTHERS_WRITE | S_IROTH);
+	}
+	check_program(exam, "SiteResumeProgram", config->site_resume_program);
+	check_program(exam, "NoticeProgram", config->notice_program);
+}
