@@ -23,7 +23,7 @@ json_object *jpath_parse(const char *text, size_t size, const char **cause, int 
 	document = json_tokener_parse_ex(tokener, text, -1);
 	error = json_tokener_get_error(tokener);
 	if (!json_object_is_type(document, json_type_object) || strlen(text) != size)
-		g_clear_pointer(&document, json_object_put);
+		json_object_put(g_steal_pointer(&document));
 	if (cause)
 		*cause = error ? json_tokener_error_desc(error) : "not one JSON object";
 	if (line)

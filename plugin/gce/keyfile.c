@@ -150,7 +150,7 @@ json_object *keyfile_load(const char *path, const char *universe, struct text *w
 	if (!file.key)
 		fail(why, "%s:%d: not a credentials file in JSON: %s", path, line, cause);
 	else if (!check(&file, universe, why))
-		g_clear_pointer(&file.key, json_object_put);
+		json_object_put(g_steal_pointer(&file.key));
 	return file.key;
 }
 
