@@ -42,7 +42,7 @@ struct config {
 	char endpoint[256], tpu_endpoint[256]; /* with the API's version, and no slash after it */
 	char credentials_file[PATH_SIZE], token_command[PATH_SIZE], ca_file[PATH_SIZE];
 
-	char state_dir[PATH_SIZE];
+	char state_dir[96]; /* short enough for a socket's address */
 	char daemon_host[256]; /* "" for the SlurmctldHosts */
 	int daemon_port;
 	char metrics_address[128]; /* HOST:PORT, or "" for none */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,4 +61,12 @@ void snapshot_unmap(const struct snapshot *snapshot)
 {
 	if (snapshot)
 		munmap((void *)snapshot, snapshot->size);
+}
+
+struct sockaddr_un doorbell_address(const struct config *config)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	COPY(address.sun_path, word("%s/" DOORBELL_FILE, config->state_dir).s);
+	return address;
 }

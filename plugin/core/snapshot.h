@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/un.h>
+
 #include "core/admit.h"
 
 #define SNAPSHOT_FILE "snapshot"
@@ -24,3 +26,5 @@ struct snapshot *snapshot_create(size_t count);
 /* NULL if the file is missing, or is not a whole snapshot of this build. */
 const struct snapshot *snapshot_map(const char *path);
 void snapshot_unmap(const struct snapshot *snapshot);
+
+struct sockaddr_un doorbell_address(const struct config *config);

@@ -69,7 +69,7 @@ bool store_next_notice(struct store *store, enum notice_channel channel, int64_t
 bool store_notice_delivered(struct store *store, enum notice_channel channel, int64_t serial,
 			    struct text *why);
 
-/* Small values that outlive the daemon. One that was never set is 0. */
+/* Small values that outlive the daemon. One never set is 0, and one that cannot be read -1. */
 int64_t store_value(struct store *store, const char *name);
 bool store_set_value(struct store *store, const char *name, int64_t value, struct text *why);
 
