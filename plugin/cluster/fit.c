@@ -233,7 +233,7 @@ enum cluster_result cluster_check_job(uint32_t id, const char *partition, const 
 	trial.job = error ? NULL : find_job(reply, id);
 	if (!trial.job)
 		return call_result(error ? error : ESLURM_INVALID_JOB_ID, why, "read job %u", id);
-	if (trial.job->num_nodes > (uint32_t)count) {
+	if (MIN(trial.job->num_nodes, trial.job->max_nodes) > (uint32_t)count) {
 		fail(why, "the job needs %u nodes, but would be given %d", trial.job->num_nodes,
 		     count);
 		return CLUSTER_REFUSED;
