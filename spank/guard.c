@@ -92,8 +92,7 @@ static bool load(uint32_t id, char *node, job_info_msg_t **jobs, node_info_msg_t
 	while ((!*jobs && slurm_load_job(jobs, id, SHOW_ALL | SHOW_LOCAL)) ||
 	       slurm_load_node_single(nodes, node, SHOW_ALL | SHOW_LOCAL)) {
 		if (error_is_refusal(errno) || seconds_running() >= limit)
-			return fail(&refusal, "slurmctld did not confirm the booking: %s",
-				    slurm_strerror(errno));
+			return false;
 		sleep(1);
 	}
 	return true;
@@ -134,13 +133,15 @@ static void judge(spank_t spank, uint32_t id, char *node)
 {
 	job_info_msg_t *jobs = NULL;
 	node_info_msg_t *nodes = NULL;
-	struct mark mark;
+	struct mark mark = { 0 };
 
 	if (load(id, node, &jobs, &nodes)) {
 		const slurm_job_info_t *job = find_job(jobs, id);
 
 		if (check(job, nodes->record_count ? nodes->node_array->comment : NULL, &mark))
 			export_booking(spank, job, &mark);
+	} else {
+		fail(&refusal, "slurmctld did not confirm the booking: %s", slurm_strerror(errno));
 	}
 	slurm_free_job_info_msg(jobs);
 	slurm_free_node_info_msg(nodes);
