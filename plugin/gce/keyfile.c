@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <stdio.h>
+#include <openssl/rsa.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -190,8 +190,8 @@ char *keyfile_sign(json_object *key, json_object *claims)
 	g_autoptr(json_object) header = json_object_new_object();
 	g_autoptr(EVP_MD_CTX) digest = EVP_MD_CTX_new();
 	g_autoptr(EVP_PKEY) secret = private_key(key);
-	size_t size = EVP_PKEY_size(secret);
-	g_autofree unsigned char *signature = g_malloc(size);
+	unsigned char signature[OPENSSL_RSA_MAX_MODULUS_BITS / 8];
+	size_t size = sizeof(signature);
 	GString *jwt = g_string_new("");
 	bool is_signed;
 

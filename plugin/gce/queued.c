@@ -7,8 +7,10 @@
 
 #include "core/booking.h"
 #include "core/request.h"
+#include "core/task.h"
 
 #define NODES_KEY "slurm-calendar-nodes"
+#define LONGEST_PAUSE_MS 30000
 
 static char *url_of(const struct gce *gce, const struct fleet *fleet, const char *collection,
 		    const char *suffix)
@@ -172,6 +174,32 @@ static enum gce_result enqueue(struct gce *gce, const struct fleet *fleet, json_
 		     why);
 }
 
+/* Only the resource says why its node could not be made. */
+static enum gce_result follow(struct gce *gce, const struct fleet *fleet, struct text *why)
+{
+	time_t deadline = clock_now() + CREATE_PATIENCE;
+
+	for (int pause_ms = 250; clock_now() < deadline;
+	     pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+		g_autoptr(json_object) resource = NULL;
+
+		if (get(gce, fleet, "queuedResources/", &resource, why) != GCE_OK)
+			return GCE_UNKNOWN;
+		if (resource_state(resource) == VM_RUNNING)
+			return GCE_OK;
+		if (resource_state(resource) != VM_STARTING) {
+			fail(why, "the queued resource is %s ",
+			     shown(jpath_text(resource, "state.state")).s);
+			add_remote_text(why, jpath_text(resource, "state.failedData.error.message"),
+					gce->cache.token.value);
+			return GCE_REFUSED;
+		}
+		task_sleep(pause_ms);
+	}
+	fail(why, "the queued resource is still waiting for its hosts");
+	return GCE_UNKNOWN;
+}
+
 static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *const *names,
 			      int count, struct text *why)
 {
@@ -181,7 +209,9 @@ static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *
 	(void)names, (void)count;
 	if (!same(fleet->template, ""))
 		result = template_get(gce, fleet->template, &properties, why);
-	return result == GCE_OK ? ok_if(GCE_EXISTS, enqueue(gce, fleet, properties, why)) : result;
+	if (result == GCE_OK)
+		result = ok_if(GCE_EXISTS, enqueue(gce, fleet, properties, why));
+	return result == GCE_OK ? follow(gce, fleet, why) : result;
 }
 
 static enum gce_result dequeue(struct gce *gce, const struct fleet *fleet, char *const *names,

@@ -177,7 +177,7 @@ static enum gce_result mend(const struct slice *slice, json_object *group, struc
 
 	if (result != GCE_OK || (int)vms->len == slice->fleet->count)
 		return result;
-	if (jpath_flag(bulk, "inProgress"))
+	if (jpath_flag(bulk, "inProgress") || jpath_count(group, "currentActions.creating") > 0)
 		return report_waiting(bulk, why);
 	result = ok_if(GCE_ABSENT, discard(slice, GROUP, CREATE_PATIENCE, why));
 	return result == GCE_OK ? build(slice, why) : result;

@@ -164,9 +164,9 @@ int fake_setup(void **state G_GNUC_UNUSED)
 	COPY(fake.config.universe, "googleapis.com");
 	COPY(fake.config.endpoint, "https://compute.test/v1");
 	COPY(fake.config.tpu_endpoint, "https://tpu.test/v2alpha1");
-	COPY(fake.config.partitions[fake.config.partition_count++].machine, "a3-ultragpu-8g");
-	fake.config.pools[fake.config.pool_count++] =
-		(struct pool){ .zone = "us-east5-b", .template = "site" };
+	COPY(fake.config.partitions[0].machine, "a3-ultragpu-8g");
+	fake.config.partition_count = fake.config.pool_count = 1;
+	fake.config.pools[0] = (struct pool){ .zone = "us-east5-b", .template = "site" };
 	fake.gce = gce_create(&fake.config);
 	fake.now_ms = NOW * 1000;
 	fake.bodies = g_ptr_array_new_with_free_func(g_free);

@@ -245,15 +245,20 @@ TEST(a_slice_is_removed_from_the_group_down)
 	assert_int_equal(fleet_remove(fake.gce, SLICE, &fake.why), GCE_OK);
 }
 
-TEST(a_queued_resource_names_the_reservation_and_the_nodes)
+TEST(a_queued_resource_names_the_reservation_and_is_followed)
 {
 	answer("GET " TEMPLATES "/site", SITE);
 	answer("POST " QUEUE "?queuedResourceId=" NAME, 200, "{'name':'operations/1'}");
-	assert_int_equal(fleet_create(fake.gce, QUEUED, nodes, 4, &fake.why), GCE_OK);
-	assert_json(fake.body, "reservationName",
+	answer("GET " QUEUE "/" NAME, 200, "{'name':'" NAME "','state':{'state':'ACCEPTED'}}");
+	answer("GET " QUEUE "/" NAME, 200,
+	       "{'name':'" NAME "','state':{'state':'FAILED',"
+	       "'failedData':{'error':{'message':'No such runtime'}}}}");
+	assert_int_equal(fleet_create(fake.gce, QUEUED, nodes, 4, &fake.why), GCE_REFUSED);
+	assert_says("No such runtime");
+	assert_json(fake.bodies->pdata[1], "reservationName",
 		    "'projects/owner/locations/us-east5-b/reservations/r'");
-	assert_json(fake.body, "tpu.nodeSpec.0.node.acceleratorType", "'v5litepod-16'");
-	assert_json(fake.body, "tpu.nodeSpec.0.node.metadata",
+	assert_json(fake.bodies->pdata[1], "tpu.nodeSpec.0.node.acceleratorType", "'v5litepod-16'");
+	assert_json(fake.bodies->pdata[1], "tpu.nodeSpec.0.node.metadata",
 		    "{'startup-script':'go','slurm-calendar-nodes':'n-1,n-2,n-3,n-4'}");
 }
 
@@ -294,7 +299,7 @@ int main(void)
 		WITH_FAKE(a_slice_is_made_whole_and_in_worker_order),
 		WITH_FAKE(a_group_that_lacks_a_host_is_replaced_unless_it_is_still_filling),
 		WITH_FAKE(a_slice_is_removed_from_the_group_down),
-		WITH_FAKE(a_queued_resource_names_the_reservation_and_the_nodes),
+		WITH_FAKE(a_queued_resource_names_the_reservation_and_is_followed),
 		WITH_FAKE(the_workers_of_a_queued_resource_are_the_nodes_in_order),
 	};
 
