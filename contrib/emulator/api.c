@@ -105,6 +105,30 @@ static void serve(struct call *call, const struct route *route, char **segments)
 		replace_reply(call, mask_apply(mask, call->reply));
 }
 
+static void arrive_late(struct emulator *emu, void *saved)
+{
+	struct emulator_request request = { .method = doc_text(saved, "method"),
+					    .target = doc_text(saved, "target"),
+					    .body = doc_text(saved, "body"),
+					    .authorization = doc_text(saved, "authorization") };
+
+	emu->calls--; /* it was counted when it was sent */
+	g_free(emulator_handle(emu, emu->now_ms, &request).body);
+}
+
+static void delay(const struct call *call)
+{
+	struct emulator *emu = call->emu;
+	json_object *saved = json_object_new_object();
+
+	doc_set_text(saved, "method", call->request->method);
+	doc_set_text(saved, "target", call->request->target);
+	doc_set_text(saved, "body", call->request->body);
+	doc_set_text(saved, "authorization", call->request->authorization);
+	json_object_array_add(emu->delayed_calls, saved);
+	schedule(emu, emu->now_ms + emu->faults.delay_ms, arrive_late, saved);
+}
+
 /* Whether the call gets as far as the service; else it is refused. */
 static bool arrives(struct call *call, enum mishap_type mishap)
 {
@@ -112,7 +136,8 @@ static bool arrives(struct call *call, enum mishap_type mishap)
 		return refuse(call, REFUSE_RATE, "Rate Limit Exceeded");
 	if (mishap == MISHAP_TOO_MANY)
 		return refuse(call, REFUSE_TOO_MANY, "Resource has been exhausted.");
-	if (mishap == MISHAP_ERROR_BEFORE || call->emu->now_ms < call->emu->faults.outage_until_ms)
+	if (mishap == MISHAP_ERROR_BEFORE || mishap == MISHAP_DELAY ||
+	    call->emu->now_ms < call->emu->faults.outage_until_ms)
 		return refuse(call, REFUSE_UNAVAILABLE, "The service is currently unavailable.");
 	return true;
 }
@@ -126,7 +151,7 @@ static struct emulator_response respond(const struct call *call, enum mishap_typ
 
 	if (mishap == MISHAP_MALFORM)
 		response.body[strlen(response.body) / 2] = '\0';
-	else if (mishap == MISHAP_DROP)
+	else if (mishap == MISHAP_DROP || mishap == MISHAP_DELAY)
 		response.delivery = EMULATOR_DROP;
 	else if (mishap == MISHAP_HANG)
 		response.delivery = EMULATOR_HANG;
@@ -148,6 +173,8 @@ struct emulator_response api_handle(struct call *call, const char *path)
 		return respond_text(404, "Not Found");
 
 	enum mishap_type mishap = fault_next_mishap(&call->emu->faults, route->method);
+	if (mishap == MISHAP_DELAY)
+		delay(call);
 	if (arrives(call, mishap))
 		serve(call, route, segments);
 	if (mishap == MISHAP_ERROR_AFTER)

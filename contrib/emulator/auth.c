@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* Access tokens, and the metadata server that hands them out. */
 #include "api.h"
+#include "keys.h"
 
 #include <string.h>
 
@@ -8,6 +9,9 @@
 
 struct emulator_response auth_grant(struct emulator *emu)
 {
+	if (emu->faults.token_outage)
+		return respond_text(503, "Service Unavailable");
+
 	g_autoptr(json_object) grant = json_object_new_object();
 	char *token = g_strdup_printf("emulated.%016" PRIx64, random_id(emu));
 	int64_t *expiry_ms = g_new(int64_t, 1);
@@ -20,13 +24,22 @@ struct emulator_response auth_grant(struct emulator *emu)
 	return respond_json(200, grant);
 }
 
+static bool is_self_signed(const struct emulator *emu, const char *token)
+{
+	g_autoptr(json_object) claims = jwt_verify(emu, token);
+
+	return claims && doc_is(claims, "sub", doc_text(claims, "iss")) &&
+	       !doc_get(claims, "aud") &&
+	       doc_count(claims, "iat", 0) >= emu->tokens_expired_ms / SECOND;
+}
+
 static bool accepts(struct emulator *emu, const char *token)
 {
 	const int64_t *expiry_ms = g_hash_table_lookup(emu->access_tokens, token);
 
 	if (expiry_ms)
 		return emu->now_ms < *expiry_ms;
-	return !g_strcmp0(token, emu->token);
+	return !g_strcmp0(token, emu->token) || is_self_signed(emu, token);
 }
 
 bool auth_check(struct call *call)

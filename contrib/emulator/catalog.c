@@ -66,9 +66,10 @@ static const struct machine machines[] = {
 static const void *find(const void *table, size_t size, size_t row_size, const char *name)
 {
 	for (size_t offset = 0; name && offset < size; offset += row_size) {
-		const char *const *row = G_STRUCT_MEMBER_P(table, offset);
+		const char *row = (const char *)table + offset, *row_name;
 
-		if (!strcmp(*row, name))
+		memcpy(&row_name, row, sizeof(row_name));
+		if (!strcmp(row_name, name))
 			return row;
 	}
 	return NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "fault.h"
 #include "future.h"
-#include "vm.h"
+#include "slice.h"
 
 #include <string.h>
 
@@ -181,6 +181,12 @@ static void lose_insert_reply(struct arguments *args)
 	add_mishap(args);
 }
 
+static void delay_call(struct arguments *args)
+{
+	args->faults->delay_ms = args->length_ms;
+	add_mishap(args);
+}
+
 static void outage(struct arguments *args)
 {
 	args->faults->outage_until_ms =
@@ -190,6 +196,12 @@ static void outage(struct arguments *args)
 static void expire_tokens(struct arguments *args)
 {
 	g_hash_table_remove_all(args->emu->access_tokens);
+	args->emu->tokens_expired_ms = args->emu->now_ms;
+}
+
+static void token_outage(struct arguments *args)
+{
+	args->faults->token_outage = true;
 }
 
 static void share_reservation(struct arguments *args)
@@ -247,11 +259,13 @@ static const struct fault {
 	{ "error-before", "[N] [METHOD]", add_mishap, MISHAP_ERROR_BEFORE },
 	{ "error-after", "[N] [METHOD]", add_mishap, MISHAP_ERROR_AFTER },
 	{ "lose-reply", "[N] [METHOD]", add_mishap, MISHAP_DROP },
+	{ "delay-call", "LENGTH [METHOD]", delay_call, MISHAP_DELAY },
 	{ "hang", "[N] [METHOD]", add_mishap, MISHAP_HANG },
 	{ "truncated", "[N] [METHOD]", add_mishap, MISHAP_TRUNCATE },
 	{ "malformed", "[N] [METHOD]", add_mishap, MISHAP_MALFORM },
 	{ "outage", "[LENGTH]", outage, 0 },
 	{ "expire-tokens", "", expire_tokens, 0 },
+	{ "token-outage", "", token_outage, 0 },
 	{ "share-reservation", "OWNER NAME ZONE MACHINE_TYPE N LENGTH", share_reservation, 0 },
 	{ "switch", "NAME VALUE", set_switch, 0 },
 	{ "clear", "", clear, 0 },
@@ -299,6 +313,7 @@ static char *apply(struct emulator *emu, const struct fault *fault, char **words
 		return g_strchomp(g_strdup_printf("usage: %s %s", fault->name, fault->usage));
 	fault->apply(&args);
 	futures_review(emu);
+	slices_wake(emu);
 	return args.complaint;
 }
 

@@ -24,6 +24,7 @@ enum mishap_type {
 	MISHAP_RATE_LIMIT,
 	MISHAP_TOO_MANY,
 	MISHAP_ERROR_BEFORE,
+	MISHAP_DELAY, /* the connection drops, and the call arrives later all the same */
 	/* After the call has had its effect. */
 	MISHAP_ERROR_AFTER,
 	MISHAP_DROP,
@@ -52,7 +53,8 @@ struct faults {
 	int64_t quotas[METRIC_COUNT]; /* -1 for the usual limit */
 	GPtrArray *denied;	      /* patterns of permissions */
 	GArray *mishaps;
-	int64_t outage_until_ms;
+	int64_t delay_ms, outage_until_ms;
+	bool token_outage;
 };
 
 void faults_init(struct faults *faults);

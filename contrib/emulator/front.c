@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#define JSON_TYPE "application/json; charset=UTF-8"
 #define METADATA_ROOT "/computeMetadata/v1/"
 
 struct emulator_response respond_json(int status, json_object *doc)
@@ -42,6 +43,10 @@ static struct emulator_response dispatch(struct call *call, const char *path)
 	} pages[] = {
 		{ "GET", "/sim/ledger", show_ledger },
 		{ "POST", "/sim/fault", apply_fault },
+		{ "GET", "/sim/key", oauth_key_file },
+		{ "GET", "/sim/refresh-token", oauth_user_file },
+		{ "POST", "/token", oauth_token },
+		{ "POST", "/batch/compute/v1", batch_handle },
 	};
 
 	if (api_serves(path))

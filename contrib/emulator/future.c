@@ -2,6 +2,7 @@
 /* The life of a request after its purchase. */
 #include "future.h"
 #include "operation.h"
+#include "slice.h"
 
 #include <string.h>
 
@@ -90,6 +91,7 @@ static void set_share(struct emulator *emu, struct future *future, int64_t provi
 	future->provisioned = provisioned;
 	future->assured = assured;
 	reservation_refresh(emu, reservation);
+	slices_wake(emu);
 }
 
 static void open_reservation(struct emulator *emu, struct future *future)

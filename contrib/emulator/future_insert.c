@@ -115,8 +115,10 @@ static bool read_window(struct call *call, struct order *order)
 
 static bool check_quota(struct call *call, struct order *order)
 {
-	if (shape_terms(&order->shape)->needs_cpu_quota)
-		order->quota[METRIC_CPUS] = order->shape.count * order->shape.machine->cpus;
+	const struct machine *machine = order->shape.machine;
+
+	if (machine && machine->terms->needs_cpu_quota)
+		order->quota[METRIC_CPUS] = order->shape.count * machine->cpus;
 	return quota_allows(call, order->quota, 1);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 /* The emulator's own record, against which tests check what a client claims. */
 #include "future.h"
-#include "vm.h"
+#include "slice.h"
 
 static void set_or_null(json_object *doc, const char *key, const char *text)
 {
@@ -44,6 +44,28 @@ static void add_instance(json_object *ledger, const struct vm *vm)
 	doc_set(entry, "labels", json_object_get(doc_get(doc, "labels")));
 	if (vm->running_ms)
 		doc_set_number(entry, "running_ms", vm->running_ms);
+	if (vm->slice && vm->slice->connected) {
+		doc_set_text(entry, "slice", vm->slice->resource.name);
+		doc_set_number(entry, "worker", vm->worker);
+	}
+}
+
+static json_object *orphaned_disks(const struct emulator *emu)
+{
+	json_object *names = json_object_new_array();
+
+	for (unsigned i = 0; i < emu->vms->len; i++) {
+		const struct resource *vm = emu->vms->pdata[i];
+
+		for (size_t j = 0; vm->deleted && j < doc_length(vm->doc, "disks"); j++) {
+			json_object *disk = doc_item(vm->doc, "disks", j);
+			const char *name = link_name(doc_text(disk, "source"));
+
+			if (name && !doc_true(disk, "autoDelete"))
+				json_object_array_add(names, json_object_new_string(name));
+		}
+	}
+	return names;
 }
 
 static json_object *paths_of(const struct emulator *emu, enum kind kind)
@@ -70,6 +92,7 @@ json_object *emulator_ledger(const struct emulator *emu)
 	for (unsigned i = 0; i < emu->vms->len; i++)
 		add_instance(ledger, emu->vms->pdata[i]);
 	doc_set_number(ledger, "calls", emu->calls);
+	doc_set(ledger, "orphaned_disks", orphaned_disks(emu));
 	doc_set(ledger, "reservations", paths_of(emu, KIND_RESERVATION));
 	doc_set(ledger, "templates", paths_of(emu, KIND_TEMPLATE));
 	doc_set(ledger, "policies", paths_of(emu, KIND_POLICY));

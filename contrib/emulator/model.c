@@ -2,6 +2,7 @@
 /* The emulator's life, and the agenda of things that happen by themselves. */
 #include "model.h"
 
+#include <openssl/evp.h>
 #include <string.h>
 
 struct event {
@@ -31,6 +32,10 @@ struct emulator *emulator_create(const struct emulator_config *config)
 		emu->collections[kind] = g_tree_new(compare_paths);
 	emu->purchases = g_ptr_array_new();
 	emu->vms = g_ptr_array_new();
+	emu->delayed_calls = json_object_new_array();
+	emu->waiting_slices = g_ptr_array_new();
+	emu->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					  (GDestroyNotify)EVP_PKEY_free);
 	emu->request_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	emu->access_tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	faults_init(&emu->faults);
@@ -43,9 +48,11 @@ void emulator_destroy(struct emulator *emu)
 	if (!emu)
 		return;
 	faults_release(&emu->faults);
-	g_clear_pointer(&emu->keys, g_hash_table_unref);
+	g_hash_table_unref(emu->keys);
 	g_hash_table_unref(emu->access_tokens);
 	g_hash_table_unref(emu->request_ids);
+	json_object_put(emu->delayed_calls);
+	g_ptr_array_unref(emu->waiting_slices);
 	g_ptr_array_unref(emu->vms);
 	g_ptr_array_unref(emu->purchases);
 	for (int kind = 0; kind < KIND_COUNT; kind++)

@@ -74,10 +74,13 @@ struct emulator {
 	GTree *collections[KIND_COUNT]; /* those that exist, by path */
 	GPtrArray *purchases;		/* struct future */
 	GPtrArray *vms;			/* struct vm */
-	GHashTable *request_ids;	/* to struct operation */
-	GHashTable *access_tokens;	/* to the time of expiry */
-	GHashTable *keys;		/* a service account's address to its key */
-	int bulk_inserts;		/* under way */
+	GPtrArray *waiting_slices;	/* struct slice */
+	json_object *delayed_calls;
+	GHashTable *request_ids;   /* to struct operation */
+	GHashTable *access_tokens; /* to the time of expiry */
+	GHashTable *keys;	   /* a service account's address to its key */
+	int64_t tokens_expired_ms; /* a JWT issued earlier is no longer good */
+	int bulk_inserts;	   /* under way */
 	int64_t usage[REGION_COUNT][METRIC_COUNT];
 	int64_t calls;
 

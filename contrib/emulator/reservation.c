@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-3.0-or-later */
 #include "reservation.h"
-#include "vm.h"
+#include "slice.h"
 
 #include <string.h>
 
@@ -85,6 +85,7 @@ void reservation_close(struct emulator *emu, struct reservation *reservation)
 		return;
 	reservation_end_vms(emu, reservation);
 	resource_delete(emu, reservation);
+	slices_wake(emu);
 }
 
 /* No path below our own project begins like this one, so no call can read what lies there. */

@@ -3,8 +3,8 @@
 #include "future.h"
 #include "listing.h"
 #include "places.h"
+#include "slice.h"
 #include "template.h"
-#include "vm.h"
 
 #include <string.h>
 
@@ -64,6 +64,32 @@ static const struct route compute_routes[] = {
 	{ "DELETE regions/*/instanceTemplates/*", "regionInstanceTemplates.delete", KIND_TEMPLATE,
 	  unused_resource_delete, "instanceTemplates.delete" },
 
+	{ "POST regions/*/resourcePolicies", "resourcePolicies.insert", KIND_POLICY, policy_insert,
+	  "resourcePolicies.create" },
+	{ "GET regions/*/resourcePolicies/*", "resourcePolicies.get", KIND_POLICY, resource_get,
+	  NULL },
+	{ "GET regions/*/resourcePolicies", "resourcePolicies.list", KIND_POLICY, resource_list,
+	  NULL },
+	{ "DELETE regions/*/resourcePolicies/*", "resourcePolicies.delete", KIND_POLICY,
+	  unused_resource_delete, NULL },
+
+	{ "POST zones/*/instanceGroupManagers", "instanceGroupManagers.insert", KIND_GROUP,
+	  group_insert, "instanceGroupManagers.create" },
+	{ "GET zones/*/instanceGroupManagers/*", "instanceGroupManagers.get", KIND_GROUP,
+	  resource_get, NULL },
+	{ "GET zones/*/instanceGroupManagers", "instanceGroupManagers.list", KIND_GROUP,
+	  resource_list, NULL },
+	{ "GET aggregated/instanceGroupManagers", "instanceGroupManagers.aggregatedList",
+	  KIND_GROUP, resource_aggregated_list, "instanceGroupManagers.list" },
+	{ "POST zones/*/instanceGroupManagers/*/createInstances",
+	  "instanceGroupManagers.createInstances", KIND_GROUP, group_create_instances,
+	  "instanceGroupManagers.update" },
+	{ "POST zones/*/instanceGroupManagers/*/listManagedInstances",
+	  "instanceGroupManagers.listManagedInstances", KIND_GROUP, group_list_instances,
+	  "instanceGroupManagers.get" },
+	{ "DELETE zones/*/instanceGroupManagers/*", "instanceGroupManagers.delete", KIND_GROUP,
+	  group_delete, NULL },
+
 	{ "GET zones/*/operations/*", "zoneOperations.get", KIND_OPERATION, resource_get, NULL },
 	{ "GET zones/*/operations", "zoneOperations.list", KIND_OPERATION, resource_list, NULL },
 	{ "POST zones/*/operations/*/wait", "zoneOperations.wait", KIND_OPERATION, resource_get,
@@ -82,6 +108,16 @@ static const struct route compute_routes[] = {
 };
 
 static const struct route tpu_routes[] = {
+	{ "POST locations/*/queuedResources", "queuedResources.create", KIND_QUEUED, queued_create,
+	  "nodes.create" },
+	{ "GET locations/*/queuedResources/*", "queuedResources.get", KIND_QUEUED, resource_get,
+	  "nodes.get" },
+	{ "GET locations/*/queuedResources", "queuedResources.list", KIND_QUEUED, resource_list,
+	  "nodes.list" },
+	{ "DELETE locations/*/queuedResources/*", "queuedResources.delete", KIND_QUEUED,
+	  queued_delete, "nodes.delete" },
+	{ "GET locations/*/nodes/*", "nodes.get", KIND_TPU_NODE, resource_get, NULL },
+	{ "GET locations/*/nodes", "nodes.list", KIND_TPU_NODE, resource_list, NULL },
 	{ "GET locations/*/operations/*", "operations.get", KIND_TPU_OPERATION, resource_get,
 	  NULL },
 	{ 0 },

@@ -2,13 +2,14 @@
 /* A VM's life. */
 #include "vm.h"
 #include "operation.h"
+#include "slice.h"
 
 #include <string.h>
 
 #define CONSUMED "resourceStatus.reservationConsumptionInfo.consumedReservation"
 #define STRAY_RESERVATION "someone-elses"
 
-static void set_state(struct vm *vm, enum vm_state state)
+static void set_state(struct emulator *emu, struct vm *vm, enum vm_state state)
 {
 	static const char *const names[] = {
 		[VM_STAGING] = "STAGING",
@@ -19,6 +20,8 @@ static void set_state(struct vm *vm, enum vm_state state)
 
 	vm->state = state;
 	doc_set_text(vm->resource.doc, "status", names[state]);
+	if (vm->slice)
+		schedule(emu, emu->now_ms, vm->slice->review, vm->slice);
 }
 
 static void set_guest(struct emulator *emu, struct vm *vm, bool up)
@@ -34,7 +37,7 @@ static void boot(struct emulator *emu, void *subject)
 
 	if (vm->state != VM_STAGING)
 		return;
-	set_state(vm, VM_RUNNING);
+	set_state(emu, vm, VM_RUNNING);
 	vm->running_ms = emu->now_ms;
 	doc_set(vm->resource.doc, "lastStartTimestamp", instant_pacific(emu->now_ms));
 	set_guest(emu, vm, !fault_hits_vm(emu->faults.never_boot, vm->resource.name));
@@ -82,7 +85,7 @@ struct vm *vm_create(struct emulator *emu, const struct blueprint *blueprint, co
 		go_astray(emu, vm);
 	else if (blueprint->reservation)
 		draw_on(emu, vm, blueprint);
-	set_state(vm, VM_STAGING);
+	set_state(emu, vm, VM_STAGING);
 	schedule(emu, emu->now_ms + STEP_MS + (slow ? emu->faults.slow_vm_ms : 0), boot, vm);
 	return vm;
 }
@@ -91,7 +94,7 @@ static void finish_stop(struct emulator *emu, void *subject)
 {
 	struct vm *vm = subject;
 
-	set_state(vm, VM_TERMINATED);
+	set_state(emu, vm, VM_TERMINATED);
 	doc_set(vm->resource.doc, "lastStopTimestamp", instant_pacific(emu->now_ms));
 	if (vm->draw) {
 		vm->reservation->in_use -= vm->draw;
@@ -102,11 +105,12 @@ static void finish_stop(struct emulator *emu, void *subject)
 		quota_charge(emu, vm->zone->region, vm->quota, -1);
 		resource_delete(emu, vm);
 	}
+	slices_wake(emu);
 }
 
 static void begin_stop(struct emulator *emu, struct vm *vm)
 {
-	set_state(vm, VM_STOPPING);
+	set_state(emu, vm, VM_STOPPING);
 	set_guest(emu, vm, false);
 	schedule(emu, emu->now_ms + STEP_MS + emu->faults.slow_operations_ms, finish_stop, vm);
 }

@@ -30,6 +30,8 @@ struct vm {
 	struct reservation *reservation;
 	int64_t draw;
 	int64_t quota[METRIC_COUNT];
+	struct slice *slice; /* that it was made for, if any */
+	unsigned worker;
 };
 
 /*
