@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 # The cluster's partitions, and the configuration files that describe them.
 
-partitions=(a3ultra h4d)
+partitions=(a3ultra h4d v6e)
 declare -A machine_types=([a3ultra]=a3-ultragpu-8g [h4d]=h4d-standard-192 [v6e]=ct6e-standard-4t)
 declare -A prices=([a3ultra]=59.36 [h4d]=10.00 [v6e]=7.50)
 declare -A shapes=(
@@ -114,6 +114,7 @@ calendar_settings() {
 	cat <<-EOF
 		Project=$project
 		Endpoint=$(google_origin)/compute/v1
+		TpuEndpoint=$(google_origin)/v2alpha1
 		StateDir=$root/state/slurmcald
 		MaxBookingCost=100000
 		MonthlyBudget=200000
