@@ -14,7 +14,7 @@ make_certificate() {
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 \
 		-subj /CN=gce-emulator -addext subjectAltName=IP:127.0.0.1 \
 		-keyout "$etc/tls.key" -out "$etc/tls.crt" 2>>"$logs/emulator.log" ||
-		fail_to_start openssl "could not make a certificate"
+		fail_to_start emulator "has no certificate"
 	cover /etc/ssl/certs/ca-certificates.crt <"$etc/tls.crt"
 }
 

@@ -69,7 +69,9 @@ launch() {
 }
 
 fail_to_start() {
-	find "$logs" -type f -size +0 -exec tail -v -n 15 {} + >&2
+	local log=$1
+	[ "$1" != slurmd ] || log=cpu-1
+	find "$logs" -name "$log.*" -size +0 -exec tail -v -n 20 {} + >&2
 	die "$1 $2"
 }
 

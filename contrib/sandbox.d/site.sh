@@ -93,7 +93,7 @@ create_associations() {
 		"user approver account=office"; do
 		# shellcheck disable=SC2086
 		sacctmgr --immediate add $step &>>"$logs/slurmdbd.log" ||
-			fail_to_start sacctmgr "could not add $step"
+			fail_to_start slurmdbd "refused to add $step"
 	done
 }
 
