@@ -61,5 +61,6 @@ enum cluster_result cluster_load_settings(struct cluster_settings *settings, str
 	};
 	COPY(settings->name, conf->cluster_name);
 	COPY(settings->mail_program, conf->mail_prog ? conf->mail_prog : "");
+	COPY(settings->mail_domain, conf->mail_domain ? conf->mail_domain : "");
 	return CLUSTER_OK;
 }

@@ -20,7 +20,7 @@ enum cluster_result {
 /* From slurm.conf as slurmctld has it. */
 struct cluster_settings {
 	char name[64];
-	char mail_program[512];
+	char mail_program[512], mail_domain[256];
 	uid_t slurm_user;
 	time_t suspend_timeout, resume_timeout;
 	bool has_accounting; /* reservations can name only users and accounts that slurmdbd knows */
@@ -121,6 +121,7 @@ enum cluster_node_action {
 	CLUSTER_NODE_DOWN, /* which requeues its jobs */
 	CLUSTER_NODE_RESUME,
 	CLUSTER_NODE_POWER_UP,
+	CLUSTER_NODE_POWER_UP_DONE, /* for a node that registered before Slurm powered it up */
 	CLUSTER_NODE_POWER_DOWN, /* at once, whatever runs there */
 };
 

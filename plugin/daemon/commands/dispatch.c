@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/* From a request's bytes to its command: what a request may be, and who may make it. */
+#include <unistd.h>
+
+#include "cluster/channel_wire.h"
+#include "daemon/commands/call.h"
+
+#define OPTIONS_MOST 32
+#define OPTION_SIZE_MOST (4 * LIST_SIZE)
+#define VERDICT_MS 2800 /* sbatch waits for 3 s */
+
+static bool command_ping(struct call *call)
+{
+	put_string(call->reply, "version", PACKAGE_VERSION);
+	put_string(call->reply, "cluster", call->daemon->settings.name);
+	return true;
+}
+
+/* The SPANK plugin has no JSON parser, and counts on this reply having one member or none. */
+static bool command_verdict(struct call *call)
+{
+	struct text verdict = { 0 };
+	uint64_t ticket;
+
+	if (!id_parse(call_option(call, "ticket") ?: "", &ticket))
+		return fail(&call->why, "a ticket is 16 hexadecimal digits");
+	if (call->daemon->is_ready &&
+	    daemon_verdict(call->daemon, call->uid, ticket, clock_ms() + VERDICT_MS, &verdict))
+		put_lines(call->reply, "verdict", verdict.s);
+	return true;
+}
+
+enum {
+	NAMELESS = 1 << 0, /* needs no more than a uid, so a slow directory cannot delay it */
+	NEEDS_SLURM = 1 << 1,
+	ADMINISTRATORS = 1 << 2,
+	SCANS = 1 << 3, /* may read the whole store, and keeps the turn meanwhile */
+};
+
+static const struct command {
+	const char *name;
+	command_fn *run;
+	int flags;
+} commands[] = {
+	{ "ping", command_ping, NAMELESS | NEEDS_SLURM },
+	{ "verdict", command_verdict, NAMELESS },
+	{ "list", command_list, SCANS },
+	{ "show", command_show, 0 },
+	{ "watch", command_watch, 0 },
+	{ "timeline", command_timeline, 0 },
+	{ "report", command_report, SCANS },
+	{ "avail", command_avail, 0 },
+	{ "quote", command_quote, 0 },
+	{ "book", command_book, NEEDS_SLURM },
+	{ "cancel", command_cancel, 0 },
+	{ "keep", command_keep, 0 },
+	{ "share", command_share, NEEDS_SLURM },
+	{ "transfer", command_transfer, NEEDS_SLURM },
+	{ "approve", command_approve, NEEDS_SLURM },
+	{ "deny", command_deny, 0 },
+	{ "delete", command_delete, 0 },
+	{ "buying", command_buying, 0 },
+	{ "adopt", command_adopt, ADMINISTRATORS | NEEDS_SLURM },
+	{ "reconcile", command_reconcile, ADMINISTRATORS | NEEDS_SLURM },
+	{ "backup", command_backup, ADMINISTRATORS },
+	{ "doctor", command_doctor, ADMINISTRATORS },
+};
+
+static bool check_options(json_object *request, struct text *why)
+{
+	if (json_object_object_length(request) > OPTIONS_MOST)
+		return fail(why, "a request has at most %d members", OPTIONS_MOST);
+	json_object_object_foreach(request, name, value) {
+		size_t length = json_object_get_string_len(value);
+
+		if (length > OPTION_SIZE_MOST)
+			return fail(why, "--%s is longer than %d bytes", shown(name).s,
+				    OPTION_SIZE_MOST);
+		if (length > 0 && strlen(json_object_get_string(value)) != length)
+			return fail(why, "--%s holds a NUL", shown(name).s);
+	}
+	return true;
+}
+
+static bool parse(struct call *call, const char *request, size_t length)
+{
+	/* json-c counts the object and its values as two levels. */
+	json_tokener *tokener = json_tokener_new_ex(2);
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	call->request = json_tokener_parse_ex(tokener, request, (int)length);
+	json_tokener_free(tokener);
+	if (!json_object_is_type(call->request, json_type_object) || memchr(request, 0, length))
+		return fail(&call->why, "a request is one JSON object, with nothing nested in it");
+	return check_options(call->request, &call->why);
+}
+
+/* Passes the turn, which is why the lists are copied. */
+static bool identify(struct call *call)
+{
+	const struct config *config = &call->daemon->config;
+	g_autofree char *administrators = g_strdup(config->administrators);
+	g_autofree char *approvers = g_strdup(config->approvers);
+	const char *zone = call_option(call, "tz");
+
+	if (zone && !local_zone_parse(zone, &call->zone))
+		return fail(&call->why, "cannot read your time zone '%s'", shown(zone).s);
+	if (cluster_user_name(call->uid, &call->user) != CLUSTER_OK)
+		call->user = word("%u", call->uid);
+	call->is_administrator =
+		wire_is_slurm(call->uid) || cluster_user_is_listed(call->uid, administrators);
+	call->is_approver = approvers[0] ? cluster_user_is_listed(call->uid, approvers)
+					 : call->is_administrator;
+	return true;
+}
+
+/* However many people ask, scans leave half of the time to the bookings. */
+static bool run_scan(struct call *call, const struct command *command)
+{
+	static int64_t next_ms;
+	int64_t start_ms;
+	bool ok;
+
+	while ((start_ms = wire_clock_ms()) < next_ms) {
+		useconds_t pause_us = (next_ms - start_ms) * 1000;
+
+		BLOCKING(usleep(pause_us));
+	}
+	ok = command->run(call);
+	next_ms = 2 * wire_clock_ms() - start_ms;
+	return ok;
+}
+
+static bool run(struct call *call, const struct command *command)
+{
+	if ((command->flags & NEEDS_SLURM) && !call->daemon->is_ready)
+		return fail(&call->why, "slurmcald is not ready: it is waiting for slurmctld");
+	if (!(command->flags & NAMELESS) && !identify(call))
+		return false;
+	if ((command->flags & ADMINISTRATORS) && !call->is_administrator)
+		return fail(&call->why, "only an administrator may run '%s'", command->name);
+	return command->flags & SCANS ? run_scan(call, command) : command->run(call);
+}
+
+static bool dispatch(struct call *call)
+{
+	const char *name = call_option(call, "command") ?: "";
+
+	FOR_EACH(command, commands, COUNT_OF(commands))
+		if (same(command->name, name))
+			return run(call, command);
+	return fail(&call->why, "slurmcald " PACKAGE_VERSION " has no command '%s'", shown(name).s);
+}
+
+json_object *command_run(struct daemon *daemon, uid_t uid, const char *request, size_t length)
+{
+	struct call call = { .daemon = daemon, .uid = uid, .reply = json_object_new_object() };
+
+	if (!parse(&call, request, length) || !dispatch(&call)) {
+		json_object_put(call.reply);
+		call.reply = json_object_new_object();
+		put_lines(call.reply, "error", call.why.s);
+	}
+	json_object_put(call.request);
+	return call.reply;
+}
