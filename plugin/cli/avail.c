@@ -23,7 +23,7 @@ static void print_line_to_paste(json_object *offer)
 {
 	printf("\n  %s job.sh\n", string_of(offer, "sbatch"));
 	if (!member(offer, "cancel_by"))
-		printf("  # %s\n", terms_of(offer).s);
+		printf("  # %s; with a --begin over 4 days off it could be\n", terms_of(offer).s);
 	if (flag_of(offer, "over_cap"))
 		puts("  # the site's cap on one booking would refuse this");
 	else if (flag_of(offer, "needs_approval"))

@@ -81,7 +81,7 @@ const struct command commands[] = {
 		.summary = "Buy a booking without a job",
 		.examples =
 			"pretrain -p a3ultra -N16 --window=2027-03-01T09:00/+14d --max-cost=320k\n"
-			"--after pretrain --time=2d --max-cost=46,000",
+			"--after pretrain --time=2d --max-cost=47,000",
 		.json_member = "booking",
 		.print = print_outcome,
 		.judge = judge_pending,

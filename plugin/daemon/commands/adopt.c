@@ -144,13 +144,10 @@ static bool describe_capacity(struct call *call, struct booking *booking)
 	booking_set(&booking->machine, config->partitions[pool->partition].machine);
 	booking_set(&booking->zone, pool->zone);
 	booking_set(&booking->zones, pool->zone);
-	booking_set(&booking->template, pool->template);
 	if (request ? !take_request(call, request, booking) : !take_options(call, booking))
 		return false;
-	booking->earliest = booking->latest = booking->start;
-	booking->length = booking->end - booking->start;
 	booking->price = pool->price;
-	booking->cost = money_cost(pool->price, (int)booking->nodes, booking->length);
+	booking->cost = money_cost(pool->price, (int)booking->nodes, booking->end - booking->start);
 	booking->ceiling = booking->cost;
 	return booking->end > clock_now() ||
 	       fail(&call->why, "its window ended at %s", time_text(booking->end, &call->zone).s);
@@ -197,52 +194,18 @@ static bool read_owner(struct call *call, struct booking *booking)
 	return true;
 }
 
-static gboolean clashes(gpointer key G_GNUC_UNUSED, gpointer value, gpointer argument)
-{
-	const struct booking *other = ((struct tracker *)value)->booking, *booking = argument;
-
-	return booking_is_live(other) &&
-	       (same(other->name, booking->name) ||
-		(same(other->project, booking->project) && same(other->zone, booking->zone) &&
-		 (same(other->cloud_name, booking->cloud_name) ||
-		  (other->reservation[0] && same(other->reservation, booking->reservation)))));
-}
-
-static bool adopt(struct call *call)
+bool command_adopt(struct call *call)
 {
 	uint64_t id = random_id();
 	g_autoptr(booking_t) booking = booking_create(id);
-	const struct tracker *other;
 
-	booking->state = BOOKING_BOOKED;
 	booking->created = booking->sent = clock_now();
-	booking->is_adopted = booking->is_kept = true;
+	booking->is_kept = true;
 	if (!read_origin(call, booking) || !read_owner(call, booking) ||
 	    !describe_capacity(call, booking))
 		return false;
-	other = g_hash_table_find(call->daemon->trackers, clashes, booking);
-	if (other)
-		return fail(&call->why, "the booking %s already has %s", other->booking->name,
-			    same(other->booking->cloud_name, booking->cloud_name) ||
-					    !same(other->booking->name, booking->name)
-				    ? "that capacity"
-				    : "that name; choose another with --name");
 	if (!daemon_adopt(call->daemon, g_steal_pointer(&booking), call->user.s, &call->why))
 		return false;
 	booking = call_load(call, id);
 	return booking && call_return(call, booking);
-}
-
-/* One at a time, since the turn passes between the check for a double and the commit. */
-bool command_adopt(struct call *call)
-{
-	static bool is_adopting;
-	bool ok;
-
-	if (is_adopting)
-		return fail(&call->why, "another adoption is under way; try again");
-	is_adopting = true;
-	ok = adopt(call);
-	is_adopting = false;
-	return ok;
 }

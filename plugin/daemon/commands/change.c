@@ -65,8 +65,8 @@ static struct tracker *tracker_to_judge(struct call *call)
 	if (!tracker)
 		return NULL;
 	if (!call->is_approver)
-		fail(&call->why, "you are not an approver; ask %s%s", approvers[0] ? "one of " : "",
-		     approvers[0] ? approvers : "an administrator");
+		fail(&call->why, "you are not an approver; the approvers are: %s",
+		     approvers[0] ? approvers : "the administrators");
 	else if (tracker->booking->state != BOOKING_NEEDS_APPROVAL)
 		fail(&call->why, "%s is %s, and is not waiting for approval",
 		     tracker->booking->name, booking_state_name(tracker->booking->state));

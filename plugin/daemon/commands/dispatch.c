@@ -7,6 +7,7 @@
 
 #define OPTIONS_MOST 32
 #define OPTION_SIZE_MOST (4 * LIST_SIZE)
+#define FIRST_LISTING_MS 5000
 #define VERDICT_MS 2800 /* sbatch waits for 3 s */
 
 static bool command_ping(struct call *call)
@@ -34,7 +35,8 @@ enum {
 	NAMELESS = 1 << 0, /* needs no more than a uid, so a slow directory cannot delay it */
 	NEEDS_SLURM = 1 << 1,
 	ADMINISTRATORS = 1 << 2,
-	SCANS = 1 << 3, /* may read the whole store, and keeps the turn meanwhile */
+	NEEDS_GOOGLE = 1 << 3,
+	SCANS = 1 << 4, /* may read the whole store, and keeps the turn meanwhile */
 };
 
 static const struct command {
@@ -51,7 +53,7 @@ static const struct command {
 	{ "report", command_report, SCANS },
 	{ "avail", command_avail, 0 },
 	{ "quote", command_quote, 0 },
-	{ "book", command_book, NEEDS_SLURM },
+	{ "book", command_book, NEEDS_SLURM | NEEDS_GOOGLE },
 	{ "cancel", command_cancel, 0 },
 	{ "keep", command_keep, 0 },
 	{ "share", command_share, NEEDS_SLURM },
@@ -60,7 +62,7 @@ static const struct command {
 	{ "deny", command_deny, 0 },
 	{ "delete", command_delete, 0 },
 	{ "buying", command_buying, 0 },
-	{ "adopt", command_adopt, ADMINISTRATORS | NEEDS_SLURM },
+	{ "adopt", command_adopt, ADMINISTRATORS | NEEDS_SLURM | NEEDS_GOOGLE },
 	{ "reconcile", command_reconcile, ADMINISTRATORS | NEEDS_SLURM },
 	{ "backup", command_backup, ADMINISTRATORS },
 	{ "doctor", command_doctor, ADMINISTRATORS },
@@ -131,6 +133,15 @@ static bool run_scan(struct call *call, const struct command *command)
 	return ok;
 }
 
+/* Google's list comes moments after a start. If it does not, the command says so itself. */
+static void await_first_listing(const struct daemon *daemon)
+{
+	int64_t until_ms = clock_ms() + FIRST_LISTING_MS;
+
+	while (!daemon->reconciled_ms && !daemon->is_stopping && clock_ms() < until_ms)
+		task_wait(until_ms);
+}
+
 static bool run(struct call *call, const struct command *command)
 {
 	if ((command->flags & NEEDS_SLURM) && !call->daemon->is_ready)
@@ -139,6 +150,8 @@ static bool run(struct call *call, const struct command *command)
 		return false;
 	if ((command->flags & ADMINISTRATORS) && !call->is_administrator)
 		return fail(&call->why, "only an administrator may run '%s'", command->name);
+	if (command->flags & NEEDS_GOOGLE)
+		await_first_listing(call->daemon);
 	return command->flags & SCANS ? run_scan(call, command) : command->run(call);
 }
 

@@ -5,7 +5,7 @@
 /* Unasked, a list holds the finished bookings of the last week, and not too many of them. */
 #define RECENT (7 * DAY)
 #define RECENT_MOST 200
-#define FINISHED_MOST 5000
+#define FINISHED_MOST 2000
 
 #define WATCH_MS 10000
 
