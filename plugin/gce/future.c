@@ -89,7 +89,7 @@ static int count_chips(json_object *resource)
 {
 	int64_t chips = 0;
 
-	FOR_EACH_VALUE(part, resource, "aggregateReservation.reservedResources") {
+	FOR_EACH_JSON(part, resource, "aggregateReservation.reservedResources") {
 		const char *path = "accelerator.acceleratorCount";
 		int count = jpath_get(part, path) ? jpath_count(part, path) : 0;
 
@@ -243,7 +243,7 @@ static bool read_scope(struct listing *listing, const char *scope, json_object *
 
 	if (list_has("UNREACHABLE,PARTIAL_SUCCESS", jpath_text(content, "warning.code")))
 		note_unreachable(listing, scope);
-	FOR_EACH_VALUE(resource, content, "futureReservations") {
+	FOR_EACH_JSON(resource, content, "futureReservations") {
 		struct gce_request *request = read_request(resource, link_name(scope));
 
 		if (is_whole(request))
@@ -262,7 +262,7 @@ static enum gce_result read_page(json_object *page, void *argument, struct text 
 	if (!jpath_allows(page, "items", json_type_object) ||
 	    !jpath_allows(page, "unreachables", json_type_array))
 		return gce_unreadable(why, "requests by zone");
-	FOR_EACH_VALUE(scope, page, "unreachables")
+	FOR_EACH_JSON(scope, page, "unreachables")
 		note_unreachable(argument, jpath_text(scope, ""));
 	if (!scopes)
 		return GCE_OK;

@@ -68,7 +68,7 @@ static enum gce_result read_page(json_object *page, void *argument, struct text 
 	if (!jpath_allows(page, "items", json_type_array) ||
 	    list_has("UNREACHABLE,PARTIAL_SUCCESS", jpath_text(page, "warning.code")))
 		return gce_unreadable(why, "a whole list of VMs");
-	FOR_EACH_VALUE(instance, page, "items") {
+	FOR_EACH_JSON(instance, page, "items") {
 		if (jpath_is(instance, "name", "") || jpath_is(instance, "status", ""))
 			return gce_unreadable(why, "VMs, each with its name and status");
 		if (!jpath_is(instance, "labels." BOOKING_LABEL,
@@ -95,7 +95,7 @@ enum gce_result instances_list(struct gce *gce, const struct fleet *fleet, GArra
 	g_autoptr(json_object) instances = json_object_new_array();
 	enum gce_result result = find(gce, fleet, instances, why);
 
-	FOR_EACH_VALUE(instance, instances, "") {
+	FOR_EACH_JSON(instance, instances, "") {
 		struct vm vm = read_vm(instance, fleet);
 
 		g_array_append_val(vms, vm);
@@ -217,7 +217,7 @@ enum gce_result instances_remove(struct gce *gce, const struct fleet *fleet, str
 	if (result != GCE_OK || !jpath_length(instances))
 		return result;
 	/* One that is stopping will either vanish or be seen stopped. */
-	FOR_EACH_VALUE(instance, instances, "")
+	FOR_EACH_JSON(instance, instances, "")
 		if (!jpath_is(instance, "status", "STOPPING"))
 			g_ptr_array_add(names, (char *)jpath_text(instance, "name"));
 	result = delete_vms(gce, fleet, (char **)names->pdata, names->len, why);

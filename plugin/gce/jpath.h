@@ -30,7 +30,7 @@ bool jpath_allows(json_object *document, const char *path, json_type type);
 json_object *jpath_element(json_object *array, size_t index);
 size_t jpath_length(json_object *array);
 
-#define FOR_EACH_VALUE(item, document, path) \
+#define FOR_EACH_JSON(item, document, path) \
 	for (json_object *item##_array = jpath_get(document, path), *(item) = NULL; item##_array; \
 	     item##_array = NULL) \
 		for (size_t item##_index = 0; (item) = jpath_element(item##_array, item##_index), \

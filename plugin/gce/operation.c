@@ -22,7 +22,7 @@ static enum gce_result outcome(struct gce *gce, json_object *operation, struct t
 	if (!jpath_get(operation, "error") && jpath_count(operation, "httpErrorStatusCode") < 400)
 		return GCE_OK;
 	fail(why, "Google's operation failed");
-	FOR_EACH_VALUE(error, operation, "error.errors") {
+	FOR_EACH_JSON(error, operation, "error.errors") {
 		text_add(why, ": %s: ", shown(jpath_text(error, "code")).s);
 		add_remote_text(why, jpath_text(error, "message"), gce->cache.token.value);
 	}

@@ -123,7 +123,7 @@ static void borrow_settings(json_object *node, json_object *properties)
 {
 	json_object *metadata = jpath_set(node, "metadata", json_object_new_object());
 
-	FOR_EACH_VALUE(item, properties, "metadata.items")
+	FOR_EACH_JSON(item, properties, "metadata.items")
 		json_object_object_add(metadata, jpath_text(item, "key"),
 				       json_object_new_string(jpath_text(item, "value")));
 	borrow(node, "labels", properties, "labels");

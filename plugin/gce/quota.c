@@ -30,10 +30,10 @@ static double need_of_one_vm(const char *metric, const struct machine *machine,
 
 	if (list_has("CPUS,H4D_CPUS", metric) && machine->kind == MACHINE_H4D)
 		return machine->cpus;
-	FOR_EACH_VALUE(interface, properties, "networkInterfaces")
+	FOR_EACH_JSON(interface, properties, "networkInterfaces")
 		if (same(metric, "IN_USE_ADDRESSES"))
 			need += jpath_length(jpath_get(interface, "accessConfigs"));
-	FOR_EACH_VALUE(disk, properties, "disks")
+	FOR_EACH_JSON(disk, properties, "disks")
 		if (*metric && same(metric, disk_metric(disk)))
 			need += MAX(jpath_count(disk, "initializeParams.diskSizeGb"),
 				    SMALLEST_DISK_GB);
@@ -52,7 +52,7 @@ enum gce_result quota_check(struct gce *gce, const struct machine *machine, cons
 		result = gce_unreadable(why, "a region with quotas");
 	if (result != GCE_OK)
 		return gce_while(result, why, "reading the quotas of %s", region.s);
-	FOR_EACH_VALUE(quota, reply, "quotas") {
+	FOR_EACH_JSON(quota, reply, "quotas") {
 		const char *metric = jpath_text(quota, "metric");
 		double need = nodes * need_of_one_vm(metric, machine, properties);
 		double limit = json_object_get_double(jpath_get(quota, "limit"));

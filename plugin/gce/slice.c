@@ -163,7 +163,7 @@ static enum gce_result build(const struct slice *slice, struct text *why)
 static enum gce_result report_waiting(json_object *bulk, struct text *why)
 {
 	fail(why, "the slice's managed group is waiting for its hosts");
-	FOR_EACH_VALUE(error, bulk, "lastProgressCheck.error.errors")
+	FOR_EACH_JSON(error, bulk, "lastProgressCheck.error.errors")
 		text_add(why, ": %s", shown(jpath_text(error, "message")).s);
 	return GCE_BUSY;
 }

@@ -81,7 +81,7 @@ static bool check_disks(json_object *properties, const struct machine *machine, 
 {
 	int index = 0, local_ssds = 0;
 
-	FOR_EACH_VALUE(disk, properties, "disks") {
+	FOR_EACH_JSON(disk, properties, "disks") {
 		if (jpath_is(disk, "type", "SCRATCH"))
 			local_ssds++;
 		else if (!check_disk(disk, index, nodes, why))
@@ -96,7 +96,7 @@ static bool check_disks(json_object *properties, const struct machine *machine, 
 
 static bool check_addresses(json_object *properties, int nodes, struct text *why)
 {
-	FOR_EACH_VALUE(interface, properties, "networkInterfaces")
+	FOR_EACH_JSON(interface, properties, "networkInterfaces")
 		FOR_EACH_ITEM(address, "networkIP accessConfigs.0.natIP")
 			if (nodes > 1 && !jpath_is(interface, address.word.s, ""))
 				return fail(
