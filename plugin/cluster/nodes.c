@@ -74,6 +74,7 @@ enum cluster_result cluster_update_nodes(char *const *names, int count,
 		[CLUSTER_NODE_DOWN] = NODE_STATE_DOWN,
 		[CLUSTER_NODE_RESUME] = NODE_RESUME,
 		[CLUSTER_NODE_POWER_UP] = NODE_STATE_POWER_UP,
+		[CLUSTER_NODE_POWER_UP_DONE] = NODE_STATE_POWER_DOWN | NODE_STATE_POWER_UP,
 		[CLUSTER_NODE_POWER_DOWN] = NODE_STATE_POWER_DOWN | NODE_STATE_POWERED_DOWN,
 	};
 	g_autofree char *list = join(names, count);

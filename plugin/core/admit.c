@@ -47,6 +47,16 @@ bool listing_admits(const struct listing *listing, uid_t uid, const char *accoun
 	return false;
 }
 
+bool listing_equals(const struct listing *a, const struct listing *b)
+{
+	return a->id == b->id && a->owner == b->owner && a->nodes == b->nodes &&
+	       a->earliest == b->earliest && a->latest == b->latest && a->length == b->length &&
+	       a->has_jobs == b->has_jobs && same(a->name, b->name) &&
+	       same(a->partition, b->partition) && same(a->zone, b->zone) &&
+	       same(a->accounts, b->accounts) && a->guest_count == b->guest_count &&
+	       memcmp(a->guests, b->guests, a->guest_count * sizeof(*a->guests)) == 0;
+}
+
 static const struct listing *find_named(const struct market *market, const char *name)
 {
 	FOR_EACH(listing, market->listings, *name ? market->count : 0)

@@ -76,3 +76,5 @@ enum admission admit_again(const struct market *market, uid_t uid, const char *a
 
 /* An account of NULL is the user's default, which only Slurm knows and so may be any. */
 bool listing_admits(const struct listing *listing, uid_t uid, const char *account);
+
+bool listing_equals(const struct listing *a, const struct listing *b);

@@ -2,8 +2,8 @@
 /*
  * The daemon's state, and what its commands may do with it. All of it runs in tasks (task.h).
  *
- * Each unsettled booking has a tracker, whose task observes, decides, records and acts, and then
- * sleeps until it is due or woken. Only that task talks to Google and Slurm about the booking.
+ * Each unsettled booking has a tracker, whose tasks observe, decide, record and act, and then
+ * end until they are due or woken. Only they talk to Google and Slurm about the booking.
  * A command records what its user wants, wakes the tracker, and may wait to see it done.
  */
 #pragma once
@@ -41,27 +41,48 @@
 struct census {
 	int usable; /* that Google's reservation can run */
 	int wanted;
-	int running; /* VMs */
+	int running;	/* VMs */
 	int registered; /* slurmds on verified VMs */
-	int serving; /* open to jobs */
+	int serving;	/* open to jobs */
 	int busy;
 };
+
+/* A tracker's work is in lanes, so that waiting for Google in one never holds up another. */
+enum lane {
+	LANE_REQUEST, /* the purchase, and Google's view of it */
+	LANE_HOSTS,   /* VMs and nodes */
+	LANE_JOBS,    /* the Slurm reservation and its jobs */
+};
+
+#define LANES (LANE_JOBS + 1)
 
 struct tracker {
 	struct daemon *daemon;
 	struct booking *booking; /* replaced by each commit: never keep it while the turn passes */
-	GHashTable *jobs; /* id to struct cluster_job: those that have not finished */
+	GHashTable *jobs;	 /* id to struct cluster_job: those that have not finished */
 	struct census census;
 	int references;
 
-	int64_t due_ms;
-	bool is_running;
-	int failures; /* in a row; they set the pause before the next try */
+	struct lane_state {
+		struct tracker *tracker;
+		int64_t due_ms;
+		bool is_running;
+		int failures;  /* in a row; they set the pause before the next try */
+		char *trouble; /* the last one, or NULL */
+	} lanes[LANES];
+
+	bool is_unsaved;  /* the store has an older booking than this */
+	GHashTable *told; /* notices queued since the daemon started */
+
+	/* What each lane remembers. All of it can be observed again after a restart. */
 	struct purchase *purchase;
+	int64_t polled_ms;    /* when Google last showed the request; 0 to ask at once */
+	int64_t cancelled_ms; /* when Google took our cancellation */
+	bool is_checked;      /* by the doctor, a day before the start */
 	struct hosts *hosts;
-	uint64_t ticket;
-	int64_t polled_ms; /* when Google last showed the request */
-	bool is_checked; /* by the doctor, a day before the start */
+	time_t stops; /* when Google will stop the VMs, if that is shortly before the window ends */
+	bool is_reserving;
+	bool hosts_are_clear, jobs_are_clear; /* after the booking's time */
 };
 
 struct daemon {
@@ -71,15 +92,15 @@ struct daemon {
 	struct gce *gce;
 	GHashTable *trackers; /* by booking id */
 
-	bool is_ready; /* Slurm has been read, and the parking reservations exist */
-	bool is_stopping; /* tasks end at their next chance */
+	bool is_ready;	       /* Slurm has been read, and the parking reservations exist */
+	bool is_stopping;      /* tasks end at their next chance */
 	int64_t reconciled_ms; /* the last whole listing from Google; 0 before the first */
 
 	struct view *view;
 	struct intake *intake;
-	int64_t sweep_due_ms;
-	bool is_sweeping;
-	bool snapshot_is_stale;
+	int64_t sweep_due_ms, watch_due_ms;
+	struct snapshot *snapshot; /* NULL when it has to be made anew */
+	bool is_published;
 };
 
 /* Opens the store, loads its bookings and starts the daemon's tasks. Call it with the turn. */
@@ -91,7 +112,8 @@ void daemon_destroy(struct daemon *daemon);
 /* Takes a new configuration, unless that would strand a booking. */
 bool daemon_reconfigure(struct daemon *daemon, const struct config *config, struct text *why);
 
-/* The user has submitted or changed a job of ours, or is about to. */
+/* The user is about to submit a job of ours. With ANY_USER, someone's ring may have been lost. */
+#define ANY_USER ((uid_t)-1)
 void daemon_ring(struct daemon *daemon, uid_t uid);
 
 /* Reads Slurm and Google anew and wakes every tracker. Passes the turn until it has. */
@@ -102,6 +124,9 @@ bool daemon_refresh_jobs(struct daemon *daemon, uid_t uid, struct text *why);
 
 /* The live bookings, for admit(). Valid until the turn passes or a booking is committed. */
 struct market daemon_market(struct daemon *daemon);
+
+/* Has job_submit see them too. Call it before telling anyone that a booking has changed. */
+void daemon_publish(struct daemon *daemon);
 
 /*
  * Waits until that time for the verdict on the user's submission with this ticket: what was
@@ -156,8 +181,7 @@ void tracker_wake(struct tracker *tracker);
 bool tracker_cancel(struct tracker *tracker, const char *actor, struct text *why);
 bool tracker_approve(struct tracker *tracker, const char *actor, bool even_if_final,
 		     struct text *why);
-bool tracker_deny(struct tracker *tracker, const char *actor, const char *reason,
-		  struct text *why);
+bool tracker_deny(struct tracker *tracker, const char *actor, const char *reason, struct text *why);
 
 /* One line: what the booking waits for, and until when. */
 void tracker_status(const struct tracker *tracker, const struct local_zone *zone,

@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+/*
+ * Finds our jobs in Slurm's queue, and hands each to its booking's tracker.
+ *
+ * The doorbell rings before a job exists, and for jobs that never will. So a ring has the user's
+ * jobs scanned at once and then ever more rarely. Scans are one at a time, so that an older
+ * answer never overwrites a newer one.
+ */
+#include <malloc.h>
+
+#include "daemon/engine.h"
+
+#define RESCAN_FIRST_MS 2
+#define RESCAN_BUSY_MS (10 * SECOND_MS) /* at the longest, for a user with jobs in an open window \
+					 */
+#define RESCAN_LONGEST_MS (5 * MINUTE_MS)
+#define RING_LASTS_MS MINUTE_MS
+#define FULL_SCAN_MS (30 * MINUTE_MS)
+#define FULL_SCAN_SOONEST_MS (2 * SECOND_MS)
+#define RETRY_MS SECOND_MS
+
+struct watch {
+	uid_t uid;
+	int64_t rung_ms, due_ms;
+	int64_t rested_ms; /* rings bring no scan before this, which spares slurmctld in a burst */
+};
+
+/* What became of a purchase that a job asked for. */
+struct decision {
+	uint64_t asked, booking;
+	uid_t uid;
+	uint64_t ticket;
+	int64_t made_ms;
+};
+
+struct intake {
+	GHashTable *watches;   /* by uid */
+	GHashTable *decisions; /* by the id asked for */
+	GHashTable *changed;   /* jobs that we have changed since the present scan began */
+	struct watch everyone;
+	bool is_scanning;
+};
+
+struct scan {
+	struct daemon *daemon;
+	uid_t uid;
+	GHashTable *homes; /* job id to its tracker */
+};
+
+struct intake *intake_create(void)
+{
+	struct intake *intake = g_new0(struct intake, 1);
+
+	intake->watches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	intake->decisions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	intake->changed = g_hash_table_new(NULL, NULL);
+	intake->everyone.uid = ANY_USER;
+	return intake;
+}
+
+void intake_free(struct intake *intake)
+{
+	g_hash_table_unref(intake->watches);
+	g_hash_table_unref(intake->decisions);
+	g_hash_table_unref(intake->changed);
+	g_free(intake);
+}
+
+static struct watch *watch_for(struct intake *intake, uid_t uid)
+{
+	struct watch *watch = uid == ANY_USER ? &intake->everyone
+					      : g_hash_table_lookup(intake->watches, ID_KEY(uid));
+
+	if (!watch) {
+		watch = g_new(struct watch, 1);
+		*watch = (struct watch){ .uid = uid, .due_ms = INT64_MAX };
+		g_hash_table_insert(intake->watches, ID_KEY(uid), watch);
+	}
+	return watch;
+}
+
+void daemon_ring(struct daemon *daemon, uid_t uid)
+{
+	struct watch *watch = watch_for(daemon->intake, uid);
+
+	watch->rung_ms = clock_ms();
+	/* The bound is for a clock that has gone back. */
+	watch->due_ms = MIN(watch->due_ms, MIN(watch->rested_ms, watch->rung_ms + RESCAN_BUSY_MS));
+	task_notify();
+}
+
+void intake_changed(struct daemon *daemon, uint32_t job)
+{
+	if (daemon->intake->is_scanning)
+		g_hash_table_add(daemon->intake->changed, ID_KEY(job));
+}
+
+static bool jobs_differ(const struct cluster_job *a, const struct cluster_job *b)
+{
+	return a->state != b->state || a->is_held != b->is_held || a->is_stuck != b->is_stuck ||
+	       a->nodes != b->nodes || a->minutes != b->minutes ||
+	       a->least_minutes != b->least_minutes || a->begin != b->begin ||
+	       a->deadline != b->deadline || !same(a->reservation, b->reservation) ||
+	       !same(a->account, b->account) || !same(a->qos, b->qos) ||
+	       !same(a->comment, b->comment);
+}
+
+static void jobs_changed(struct tracker *tracker)
+{
+	tracker->jobs_are_clear = false;
+	lane_wake(tracker, LANE_JOBS);
+	if (*tracker->booking->share)
+		lane_wake(tracker, LANE_HOSTS);
+	if (clock_now() < tracker->booking->start && is_placed(tracker->booking))
+		lane_wake(tracker, LANE_REQUEST);
+	if (tracker->booking->state == BOOKING_NEEDS_APPROVAL)
+		lane_wake(tracker, LANE_REQUEST);
+}
+
+static void hand_over(struct tracker *tracker, struct cluster_job *job)
+{
+	const struct cluster_job *known = g_hash_table_lookup(tracker->jobs, ID_KEY(job->id));
+
+	if (!known || jobs_differ(known, job))
+		jobs_changed(tracker);
+	if (!g_hash_table_size(tracker->jobs))
+		daemon_outdate(tracker->daemon);
+	g_hash_table_insert(tracker->jobs, ID_KEY(job->id), job);
+}
+
+static uint64_t decide(struct daemon *daemon, const struct cluster_job *job,
+		       const struct request *request, struct text *why)
+{
+	uint64_t booking = propose_for_job(daemon, job, request, why);
+	struct decision *decision = booking ? g_new(struct decision, 1) : NULL;
+
+	if (decision) {
+		*decision = (struct decision){ request->booking, booking, job->uid, request->ticket,
+					       clock_ms() };
+		g_hash_table_replace(daemon->intake->decisions, &decision->asked, decision);
+	}
+	return booking;
+}
+
+/* For a job whose booking has no tracker. False if that cannot be dealt with yet. */
+static bool take_stray(struct daemon *daemon, const struct cluster_job *job,
+		       const struct request *request, uint64_t *booking, struct text *why)
+{
+	g_autoptr(booking_t) past =
+		store_find(daemon->store, &(struct store_filter){ .id = *booking }, why);
+	struct text reason;
+
+	if (!past && why->length)
+		return false;
+	/* If the store was lost, Google may hold this booking. */
+	if (!past && !daemon->reconciled_ms)
+		return fail(why, "%s", "");
+	if (!past && request->ceiling)
+		return (*booking = decide(daemon, job, request, why)) != 0;
+	if (job->state != CLUSTER_JOB_PENDING)
+		return true;
+	if (past)
+		job_epitaph(past, &reason);
+	else
+		fail(&reason, "its booking is known neither to slurmcald nor to Google");
+	return job_dismiss(job, reason.s, why);
+}
+
+/* Takes the job if it has a tracker. False if it should be looked at again soon. */
+static bool take_job(struct scan *scan, struct cluster_job **job)
+{
+	struct daemon *daemon = scan->daemon;
+	struct request request;
+	struct text why;
+
+	if ((*job)->state == CLUSTER_JOB_FINISHED || !request_thaw((*job)->comment, &request))
+		return true;
+
+	const struct decision *decision =
+		g_hash_table_lookup(daemon->intake->decisions, &request.booking);
+	uint64_t booking = decision ? decision->booking : request.booking;
+
+	if (!tracker_find(daemon, booking) && !take_stray(daemon, *job, &request, &booking, &why)) {
+		if (why.length)
+			log_line(LOG_WARNING, "job %u: %s", (*job)->id, why.s);
+		return false;
+	}
+
+	struct tracker *tracker = tracker_find(daemon, booking);
+	struct watch *watch = watch_for(daemon->intake, (*job)->uid);
+
+	if (!tracker)
+		return true;
+	watch->due_ms = MIN(watch->due_ms, clock_ms() + (clock_now() >= tracker->booking->start
+								 ? RESCAN_BUSY_MS
+								 : RESCAN_LONGEST_MS));
+	g_hash_table_insert(scan->homes, ID_KEY((*job)->id), tracker);
+	if (!g_hash_table_contains(daemon->intake->changed, ID_KEY((*job)->id)))
+		hand_over(tracker, g_steal_pointer(job));
+	return true;
+}
+
+static void forget_missing(const struct scan *scan, struct tracker *tracker)
+{
+	const struct cluster_job *job;
+	GHashTableIter each;
+
+	g_hash_table_iter_init(&each, tracker->jobs);
+	while (g_hash_table_iter_next(&each, NULL, (void **)&job)) {
+		if ((scan->uid != ANY_USER && job->uid != scan->uid) ||
+		    g_hash_table_lookup(scan->homes, ID_KEY(job->id)) == tracker)
+			continue;
+		g_hash_table_iter_remove(&each);
+		jobs_changed(tracker);
+		if (!g_hash_table_size(tracker->jobs))
+			daemon_outdate(scan->daemon);
+	}
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	const struct cluster_job *first = *(void *const *)a, *second = *(void *const *)b;
+
+	return (first->id > second->id) - (first->id < second->id);
+}
+
+static bool load_and_take(struct daemon *daemon, uid_t uid, struct text *why)
+{
+	g_autoptr(GPtrArray) jobs =
+		g_ptr_array_new_with_free_func((GDestroyNotify)cluster_job_free);
+	g_autoptr(GHashTable) homes = g_hash_table_new(NULL, NULL);
+	struct scan scan = { daemon, uid, homes };
+
+	if ((uid == ANY_USER ? cluster_load_jobs(jobs, why)
+			     : cluster_load_user_jobs(uid, jobs, why)) != CLUSTER_OK)
+		return false;
+	/* First come, first served: of two equal submissions, the earlier buys. */
+	g_ptr_array_sort(jobs, compare_ids);
+	FOR_EACH(job, (struct cluster_job **)jobs->pdata, jobs->len) {
+		if (take_job(&scan, job))
+			continue;
+
+		struct watch *watch = watch_for(daemon->intake, (*job)->uid);
+
+		watch->due_ms = MIN(watch->due_ms, clock_ms() + RETRY_MS);
+	}
+	FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers)
+		if (g_hash_table_size(tracker->jobs))
+			forget_missing(&scan, tracker);
+	return true;
+}
+
+static void plan_next_scan(struct watch *watch, int64_t began_ms, bool went_well)
+{
+	int64_t now_ms = clock_ms(), age_ms = now_ms - watch->rung_ms;
+	int64_t took_ms = CLAMP(now_ms - began_ms, 0, RESCAN_BUSY_MS), pause_ms = INT64_MAX / 2;
+
+	if (watch->uid == ANY_USER)
+		pause_ms = FULL_SCAN_MS;
+	else if (age_ms < RING_LASTS_MS || watch->due_ms != INT64_MAX)
+		pause_ms = MAX(age_ms < SECOND_MS ? age_ms : MAX(SECOND_MS, age_ms / 10),
+			       RESCAN_FIRST_MS);
+	watch->rested_ms =
+		now_ms +
+		(watch->uid == ANY_USER ? MAX(10 * took_ms, FULL_SCAN_SOONEST_MS) : took_ms);
+	watch->due_ms = MIN(watch->due_ms, now_ms + (went_well ? pause_ms : RETRY_MS));
+	watch->due_ms = MAX(watch->due_ms, watch->rested_ms);
+}
+
+bool daemon_refresh_jobs(struct daemon *daemon, uid_t uid, struct text *why)
+{
+	struct intake *intake = daemon->intake;
+
+	while (intake->is_scanning)
+		task_wait(clock_ms() + SECOND_MS);
+	intake->is_scanning = true;
+
+	struct watch *watch = watch_for(intake, uid);
+	int64_t began_ms = clock_ms();
+
+	watch->due_ms = INT64_MAX;
+
+	bool went_well = load_and_take(daemon, uid, why);
+
+	plan_next_scan(watch, began_ms, went_well);
+	g_hash_table_remove_all(intake->changed);
+	intake->is_scanning = false;
+	task_notify();
+	return went_well;
+}
+
+static gboolean is_old(void *key, void *decision, void *unused)
+{
+	(void)key, (void)unused;
+	return ((struct decision *)decision)->made_ms < clock_ms() - FULL_SCAN_MS;
+}
+
+bool intake_scan_all(struct daemon *daemon, struct text *why)
+{
+	bool went_well = daemon_refresh_jobs(daemon, ANY_USER, why);
+
+	if (went_well)
+		g_hash_table_foreach_remove(daemon->intake->decisions, is_old, NULL);
+	malloc_trim(0);
+	return went_well;
+}
+
+bool intake_refresh(struct tracker *tracker, struct text *why)
+{
+	g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL);
+	struct listing listing;
+
+	booking_list(tracker->booking, &listing);
+	g_hash_table_add(users, ID_KEY(listing.owner));
+	FOR_EACH(guest, listing.guests, listing.guest_count)
+		g_hash_table_add(users, ID_KEY(*guest));
+	FOR_EACH_VALUE(struct cluster_job, job, tracker->jobs)
+		g_hash_table_add(users, ID_KEY(job->uid));
+	FOR_EACH_VALUE(void, uid, users)
+		if (!daemon_refresh_jobs(tracker->daemon, GPOINTER_TO_UINT(uid), why))
+			return false;
+	return true;
+}
+
+void intake_run(void *argument)
+{
+	struct daemon *daemon = argument;
+	struct text why;
+
+	while (!daemon->is_stopping) {
+		const struct watch *next = &daemon->intake->everyone;
+
+		FOR_EACH_VALUE(struct watch, watch, daemon->intake->watches)
+			next = watch->due_ms < next->due_ms ? watch : next;
+		if (!daemon->is_ready)
+			task_wait(clock_ms() + MINUTE_MS);
+		else if (next->due_ms > clock_ms())
+			task_wait(next->due_ms);
+		/* That slurmctld does not answer is for the watch on it to tell. */
+		else if (next->uid == ANY_USER)
+			intake_scan_all(daemon, &why);
+		else
+			daemon_refresh_jobs(daemon, next->uid, &why);
+	}
+}
+
+static bool find_decision(struct intake *intake, uid_t uid, uint64_t ticket, struct decision *found)
+{
+	FOR_EACH_VALUE(struct decision, decision, intake->decisions)
+		if (decision->uid == uid && decision->ticket == ticket) {
+			*found = *decision;
+			return true;
+		}
+	return false;
+}
+
+bool daemon_verdict(struct daemon *daemon, uid_t uid, uint64_t ticket, int64_t until_ms,
+		    struct text *verdict)
+{
+	struct decision decision;
+
+	if (!ticket || !daemon->is_ready ||
+	    !(find_decision(daemon->intake, uid, ticket, &decision) ||
+	      (daemon_refresh_jobs(daemon, uid, verdict) &&
+	       find_decision(daemon->intake, uid, ticket, &decision))))
+		return false;
+	return status_verdict(daemon, decision.booking, decision.booking != decision.asked,
+			      until_ms, verdict);
+}
