@@ -52,6 +52,9 @@ def wait_for(probe, accept=bool, what=None, timeout=60):
 
 class Cluster(Sandbox):
     CALENDAR_CONF = f"{ROOT}/etc/calendar.conf"
+    RECORD = f"{ROOT}/log/google.jsonl"
+
+    google_is_newer = False  # than the schemas, by a switch
 
     wait_for = staticmethod(wait_for)
 
@@ -157,7 +160,14 @@ class Cluster(Sandbox):
     # Google
 
     def fault(self, *words):
+        self.google_is_newer |= any(name in str(words) for name in ("new-fields", "new-enums"))
         self.sim("fault", *words)
+
+    def exchanges(self):
+        """Every request to Google so far, with its reply, as the emulator recorded them."""
+        record = self.path(self.RECORD)
+        lines = record.read_text(errors="replace").split("\n") if record.exists() else []
+        return [json.loads(line) for line in lines[:-1]]
 
     def ledger(self):
         return json.loads(self.sim("ledger"))

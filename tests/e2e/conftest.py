@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import contract
 from cluster import Cluster
 
 LOG_TAIL_LINES = 60
@@ -19,11 +20,18 @@ def pytest_configure(config):
 
 @pytest.fixture
 def cluster(request):
-    """A fresh cluster. Options come from the sandbox markers of the module, then of the test."""
+    """A fresh cluster. Options come from the sandbox markers of the module, then of the test.
+
+    Given the reference folder, all that was said to and by Google must fit its schemas.
+    """
     markers = reversed(list(request.node.iter_markers("sandbox")))
-    cluster = Cluster(*(option for marker in markers for option in marker.args))
+    cluster = Cluster("--record", Cluster.RECORD,
+                      *(option for marker in markers for option in marker.args))
     yield cluster
+    exchanges = cluster.exchanges()
     cluster.close()
+    if folder := os.environ.get("SLURM_CALENDAR_REFERENCE"):
+        assert contract.breaches(Path(folder), exchanges, cluster.google_is_newer) == []
 
 
 @pytest.fixture
