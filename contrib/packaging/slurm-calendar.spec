@@ -83,7 +83,6 @@ install -D -m 644 contrib/packaging/calendar.conf %{buildroot}%{_sysconfdir}/slu
 %{_docdir}/%{name}
 %{_libdir}/slurm/job_submit_calendar.so
 %{_libexecdir}/%{name}
-%{_mandir}/man8/slurmcald.8*
 %{_sbindir}/slurmcald
 %{_unitdir}/slurmcald.service
 
@@ -93,4 +92,4 @@ install -D -m 644 contrib/packaging/calendar.conf %{buildroot}%{_sysconfdir}/slu
 %{_bindir}/scalendar
 %{_datadir}/bash-completion
 %{_libdir}/slurm/spank_calendar.so
-%{_mandir}/man[157]/*
+%{_mandir}/man*/*

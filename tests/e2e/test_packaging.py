@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The files in contrib/packaging that must keep step with the code."""
+
+import re
+
+from sandbox import ROOT, TOP
+
+PACKAGING = TOP / "contrib" / "packaging"
+EXAMPLE = (PACKAGING / "calendar.conf").read_text()
+
+
+def test_the_example_configuration_shows_every_global_key_and_sets_none():
+    keys = re.findall(r'GLOBAL\("(\w+)"', (TOP / "plugin" / "core" / "config.c").read_text())
+    assert "MaxBookingCost" in keys
+    assert [key for key in keys if f"\n#{key}=" not in EXAMPLE] == []
+    assert all(line.startswith("#") for line in EXAMPLE.splitlines() if line)
+
+
+def test_the_example_configuration_is_valid_when_uncommented(cluster):
+    # CredentialsFile excludes TokenCommand, and neither example file exists.
+    settings = re.sub(r"(?m)^#(?!CredentialsFile|CAFile)(?=[A-Z\[])", "", EXAMPLE)
+    cluster.path("calendar.conf").write_text(settings)
+    result = cluster.run("slurmcald", "--check-config", check=False,
+                         env={"SLURM_CONF": f"{ROOT}/scratch/slurm.conf"})
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_rpm_has_the_version_of_the_release():
+    [version] = re.findall(r"AC_INIT\(.*?, \[(.*?)\]", (TOP / "configure.ac").read_text())
+    spec = (PACKAGING / "slurm-calendar.spec").read_text()
+    assert re.findall(r"(?m)^Version: +(.*)", spec) == [version]
