@@ -93,6 +93,7 @@ static bool load(uint32_t id, char *node, job_info_msg_t **jobs, node_info_msg_t
 	       slurm_load_node_single(nodes, node, SHOW_ALL | SHOW_LOCAL)) {
 		if (error_is_refusal(errno) || seconds_running() >= limit)
 			return false;
+		slurm_info("calendar: waiting for slurmctld: %s", slurm_strerror(errno));
 		sleep(1);
 	}
 	return true;

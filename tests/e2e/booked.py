@@ -37,6 +37,13 @@ def refusal(cluster, *options, name="lab", nodes=1, **how):
     return cluster.wait_for_booking(name, "REFUSED")["reason"]
 
 
+def shut_down_slurmctld(cluster):
+    """Unlike "sim stop", lets it save its state."""
+    cluster.run("scontrol", "shutdown", "slurmctld")
+    cluster.wait_for(lambda: not cluster.path("/run/sandbox/state/slurmctld/pid").exists(),
+                     what="slurmctld to exit")
+
+
 def write_program(cluster, name, script):
     """Makes a bash script in the scratch folder, and returns its path inside the sandbox."""
     file = cluster.path(name)
