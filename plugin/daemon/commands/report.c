@@ -114,7 +114,7 @@ static char *key_of(const struct report *report, const struct booking *booking,
 	GString *key = g_string_new(NULL);
 
 	FOR_EACH(group, report->groups, report->group_count)
-		g_string_append(g_string_append(key, values[*group]), SEPARATOR);
+		g_string_append_printf(key, "%s" SEPARATOR, values[*group]);
 	if (is_by(report, BY_BOOKING))
 		g_string_append(key, id_text(booking->id).s);
 	return g_string_free(key, false);
