@@ -10,6 +10,7 @@
 #include <slurm/slurm_errno.h>
 #include <slurm/slurmdb.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 #define SLURM_SINCE(major, minor) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(major, minor, 0))
 
@@ -27,6 +28,9 @@ typedef __typeof__(slurm_list_iterator_create(NULL)) list_iterator_ref;
 
 #if SLURM_SINCE(26, 5)
 #define slurm_free_ctl_conf slurm_free_conf
+#define free_reservation_name(name) slurm_xfree((void **)&(name))
+#else
+#define free_reservation_name(name) free(name)
 #endif
 
 /* Every release exports or sends these, but not every release declares them in public. */

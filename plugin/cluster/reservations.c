@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* Slurm's reservations: those of bookings, and those that jobs are parked in. */
-#include <stdlib.h>
-
 #include "cluster/call.h"
 
 typedef struct cluster_reservation reservation_t;
@@ -58,7 +56,7 @@ static int send_creation(resv_desc_msg_t *creation)
 	char *name = slurm_create_reservation(creation);
 	int result = name ? SLURM_SUCCESS : SLURM_ERROR;
 
-	free(name);
+	free_reservation_name(name);
 	return result;
 }
 
