@@ -36,7 +36,7 @@ static void print_offers(const struct invocation *invocation, json_object *offer
 {
 	table_print(invocation, columns, COUNT_OF(columns), OFFER_KEYS, offers);
 	puts("\nNothing is held until it is bought. To buy:");
-	FOR_EACH_VALUE(offer, offers)
+	FOR_EACH_ELEMENT(offer, offers)
 		print_line_to_paste(offer.object);
 }
 
@@ -52,7 +52,7 @@ enum status print_avail(const struct invocation *invocation, json_object *reply)
 		print_offers(invocation, offers);
 	else
 		puts("No window is on offer.");
-	FOR_EACH_VALUE(refusal, member(reply, "refusals"))
+	FOR_EACH_ELEMENT(refusal, member(reply, "refusals"))
 		printf("%sNot in %s: %s\n", refusal.index ? "" : "\n",
 		       string_of(refusal.object, "zone"), string_of(refusal.object, "reason"));
 	if (length_of(suggestions)) {

@@ -75,10 +75,10 @@ static void print_history(json_object *history)
 {
 	int width = 0;
 
-	FOR_EACH_VALUE(event, history)
+	FOR_EACH_ELEMENT(event, history)
 		width = MAX(width, (int)strlen(string_of(event.object, "actor")));
 	puts("\nHistory:");
-	FOR_EACH_VALUE(event, history)
+	FOR_EACH_ELEMENT(event, history)
 		printf("  %s  %-*s  %s\n", time_text(time_of(event.object, "time"), NULL).s, width,
 		       string_of(event.object, "actor"), string_of(event.object, "text"));
 }

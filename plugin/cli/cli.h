@@ -101,7 +101,7 @@ static inline size_t length_of(json_object *array)
 }
 
 /* For an array without nulls. */
-#define FOR_EACH_VALUE(value, array) \
+#define FOR_EACH_ELEMENT(value, array) \
 	for (struct { \
 		     size_t index; \
 		     json_object *object; \

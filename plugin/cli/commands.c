@@ -18,7 +18,7 @@ static enum status judge_offers(json_object *reply)
 
 static enum status judge_findings(json_object *reply)
 {
-	FOR_EACH_VALUE(finding, member(reply, "findings"))
+	FOR_EACH_ELEMENT(finding, member(reply, "findings"))
 		if (!flag_of(finding.object, "ok"))
 			return STATUS_REFUSED;
 	return STATUS_OK;

@@ -79,7 +79,7 @@ enum status print_ical(const struct invocation *invocation G_GNUC_UNUSED, json_o
 	print_text("BEGIN", "VCALENDAR");
 	print_text("VERSION", "2.0");
 	print_text("PRODID", "-//slurm-calendar//scalendar " PACKAGE_VERSION "//EN");
-	FOR_EACH_VALUE(each, member(reply, "bookings")) {
+	FOR_EACH_ELEMENT(each, member(reply, "bookings")) {
 		json_object *booking = each.object;
 		const char *name = string_of(booking, "name");
 

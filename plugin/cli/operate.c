@@ -18,7 +18,7 @@ enum status print_ping(const struct invocation *invocation G_GNUC_UNUSED, json_o
 
 enum status print_deleted(const struct invocation *invocation G_GNUC_UNUSED, json_object *reply)
 {
-	FOR_EACH_VALUE(name, member(reply, "deleted"))
+	FOR_EACH_ELEMENT(name, member(reply, "deleted"))
 		printf("%s: deleted from Google; its record stays\n",
 		       json_object_get_string(name.object));
 	if (length_of(member(reply, "deleted")) == 0)
@@ -50,7 +50,7 @@ enum status print_findings(const struct invocation *invocation G_GNUC_UNUSED, js
 {
 	int problems = 0;
 
-	FOR_EACH_VALUE(each, member(reply, "findings")) {
+	FOR_EACH_ELEMENT(each, member(reply, "findings")) {
 		json_object *finding = each.object;
 		bool ok = flag_of(finding, "ok");
 

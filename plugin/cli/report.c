@@ -25,7 +25,7 @@ enum status print_report(const struct invocation *invocation, json_object *reply
 	struct text keys = { 0 };
 	enum status status;
 
-	FOR_EACH_VALUE(group, member(reply, "by")) {
+	FOR_EACH_ELEMENT(group, member(reply, "by")) {
 		const char *key = json_object_get_string(group.object);
 
 		text_add(&keys, "%s,", key);

@@ -87,7 +87,7 @@ static char *join(json_object *array)
 {
 	GString *list = g_string_new(NULL);
 
-	FOR_EACH_VALUE(item, array)
+	FOR_EACH_ELEMENT(item, array)
 		g_string_append_printf(list, "%s%s", item.index ? "," : "",
 				       json_object_get_string(item.object));
 	return g_string_free(list, false);
@@ -130,7 +130,7 @@ static void print_aligned(const struct column *columns, size_t count, json_objec
 	FOR_EACH(column, columns, count)
 		scols_table_new_column(table, column->title, 0,
 				       is_numeric(column) ? SCOLS_FL_RIGHT : 0);
-	FOR_EACH_VALUE(row, rows) {
+	FOR_EACH_ELEMENT(row, rows) {
 		struct libscols_line *line = scols_table_new_line(table, NULL);
 
 		for (size_t i = 0; i < count; i++) {
@@ -219,7 +219,7 @@ enum status table_print(const struct invocation *invocation, const struct column
 	}
 	if (has_heading)
 		print_plain(chosen, array->len, NULL, is_csv);
-	FOR_EACH_VALUE(row, rows)
+	FOR_EACH_ELEMENT(row, rows)
 		print_plain(chosen, array->len, row.object, is_csv);
 	return STATUS_OK;
 }

@@ -76,7 +76,7 @@ static int nodes_held(json_object *bookings, time_t time)
 {
 	int held = 0;
 
-	FOR_EACH_VALUE(booking, bookings)
+	FOR_EACH_ELEMENT(booking, bookings)
 		if (meets(booking.object, time, time + 1))
 			held += number_of(booking.object, "nodes");
 	return held;
@@ -88,7 +88,7 @@ static int fewest_free(json_object *pool, time_t from, time_t to)
 	json_object *bookings = member(pool, "bookings");
 	int held = nodes_held(bookings, from);
 
-	FOR_EACH_VALUE(booking, bookings) {
+	FOR_EACH_ELEMENT(booking, bookings) {
 		time_t start = time_of(booking.object, "start");
 
 		if (from < start && start < to)
@@ -131,7 +131,7 @@ static void print_pool(const struct chart *chart, json_object *pool)
 	printf("%s in %s, %d nodes\n", string_of(pool, "partition"), string_of(pool, "zone"),
 	       number_of(pool, "nodes"));
 	json_object_array_sort(bookings, compare_starts);
-	FOR_EACH_VALUE(booking, bookings) {
+	FOR_EACH_ELEMENT(booking, bookings) {
 		if (time_of(booking.object, "start") < chart->edges[cell_count(chart)])
 			print_booking(chart, booking.object);
 		else
@@ -152,7 +152,7 @@ enum status print_timeline(const struct invocation *invocation, json_object *rep
 		return complain(STATUS_USAGE, "--weeks takes a number from 1 to %d", WEEKS_MOST);
 	lay_out(&chart, (int)weeks);
 	print_dates(&chart);
-	FOR_EACH_VALUE(pool, member(reply, "pools"))
+	FOR_EACH_ELEMENT(pool, member(reply, "pools"))
 		print_pool(&chart, pool.object);
 	puts("\n# bought, ? not bought yet. Free nodes are Slurm's; 'scalendar avail' asks "
 	     "Google.");
