@@ -379,7 +379,7 @@ static void mind_window(struct tracker *tracker)
 			     "jobs will get the time that remains",
 			     time_text(tracker->booking->start, NULL).s,
 			     tracker->booking->cloud_status);
-	if (tracker->booking->state == BOOKING_ACTIVE &&
+	if (tracker->booking->state == BOOKING_ACTIVE && clock_now() < jobs_end(tracker) &&
 	    lane_reached(tracker, LANE_REQUEST, jobs_end(tracker) - ENDING_WARNING))
 		tracker_tell(tracker, NOTICE_ENDING, 0, "its jobs must end by %s",
 			     time_text(jobs_end(tracker), NULL).s);
