@@ -185,7 +185,7 @@ static int decide(job_desc_msg_t *job, const struct submission *submission, char
 		return decide(job, submission, message);
 	tell(message, text.s);
 	if (admission != ADMIT_BUY && admission != ADMIT_JOIN)
-		return ESLURM_RESERVATION_NOT_USABLE;
+		return ECANCELED; /* Slurm prints its own words for this, and these mislead least. */
 	park(job, &request, market.now);
 	if (!(admission == ADMIT_BUY ? freeze_purchase : freeze_join)(job, &request))
 		return ENOMEM;
