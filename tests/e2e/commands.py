@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""scalendar, as the tests of its commands run it."""
+
+import json
+
+from booked import approve
+
+
+def scalendar(cluster, *arguments, user="user1", status=0, **how):
+    """Runs a command that must exit with that status, and returns all that it printed."""
+    __tracebackhide__ = True
+    result = cluster.run("scalendar", *arguments, user=user, check=False, **how)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def as_json(cluster, *arguments, **how):
+    __tracebackhide__ = True
+    return json.loads(scalendar(cluster, *arguments, "--json", **how))
+
+
+def order(cluster, name="lab", *options, days=5, nodes=1, length="1d"):
+    """The arguments that buy H4D nodes at 10 an hour. Later options override earlier ones."""
+    return ["book", name, "-ph4d", f"-N{nodes}", f"--window={cluster.in_days(days)}/+{length}",
+            "--max-cost=100k", *options]
+
+
+def buy(cluster, name="lab", *options, user="user1", **shape):
+    """Buys a booking without a job, and returns it once it is BOOKED."""
+    scalendar(cluster, *order(cluster, name, *options, **shape), user=user)
+    return approve(cluster, name)
+
+
+def configure(cluster, old, new):
+    """Replaces text in calendar.conf, and waits until that is in force."""
+    reloads = cluster.log("slurmcald").count("reloaded")
+    file = cluster.path(cluster.CALENDAR_CONF)
+    file.write_text(file.read_text().replace(old, new))
+    cluster.sim("reload")
+    cluster.wait_for(lambda: cluster.log("slurmcald").count("reloaded") > reloads)
