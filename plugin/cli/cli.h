@@ -105,7 +105,7 @@ static inline size_t length_of(json_object *array)
 	for (struct { \
 		     size_t index; \
 		     json_object *object; \
-	     } value = { 0 }; \
+	     }(value) = { 0 }; \
 	     (value).index < length_of(array) && \
 	     ((value).object = json_object_array_get_idx(array, (value).index)); \
 	     (value).index++)

@@ -28,23 +28,12 @@ static int64_t now_ms(void)
 	return g_get_monotonic_time() / 1000;
 }
 
-static bool read_goal(struct vigil *vigil, struct text *why)
+static const struct goal *find_goal(const char *name)
 {
-	json_object *options = vigil->invocation->options;
-	const char *name = member(options, "for") ? string_of(options, "for") : goals->name;
-	time_t timeout;
-
-	vigil->deadline_ms = INT64_MAX;
-	if (member(options, "timeout")) {
-		if (!length_parse(string_of(options, "timeout"), &timeout, why))
-			return false;
-		vigil->deadline_ms = now_ms() + timeout * 1000;
-	}
 	FOR_EACH(goal, goals, COUNT_OF(goals))
 		if (g_ascii_strcasecmp(goal->name, name) == 0)
-			vigil->goal = goal;
-	return vigil->goal ||
-	       fail(why, "--for takes booked, active or ended, not '%s'", shown(name).s);
+			return goal;
+	return NULL;
 }
 
 static void say(struct vigil *vigil, const struct text *line)
@@ -97,12 +86,19 @@ static enum status watch(struct vigil *vigil)
 
 enum status run_wait(struct invocation *invocation)
 {
-	struct vigil vigil = { .invocation = invocation };
+	const char *goal = json_object_get_string(member(invocation->options, "for"));
+	const char *timeout = json_object_get_string(member(invocation->options, "timeout"));
+	struct vigil vigil = { .invocation = invocation, .goal = goal ? find_goal(goal) : goals };
 	struct text why = { 0 };
 	enum status status;
+	time_t length = 0;
 
-	if (!read_goal(&vigil, &why))
-		return complain(STATUS_USAGE, "%s", why.s);
+	if (!vigil.goal)
+		return complain(STATUS_USAGE, "--for takes booked, active or ended, not '%s'",
+				shown(goal).s);
+	if (timeout && !length_parse(timeout, &length, &why))
+		return complain(STATUS_USAGE, "--timeout: %s", why.s);
+	vigil.deadline_ms = timeout ? now_ms() + length * 1000 : INT64_MAX;
 	while ((status = watch(&vigil)) == STATUS_PENDING)
 		if (now_ms() >= vigil.deadline_ms)
 			return complain(status, "timed out: %s", vigil.said.s);

@@ -57,12 +57,13 @@ static void add_recipient(GPtrArray *names, const char *name)
 
 static void add_group(GPtrArray *names, const char *name)
 {
-	g_autofree char *buffer = g_malloc(GROUP_ENTRY_SIZE);
+	char *buffer = g_malloc(GROUP_ENTRY_SIZE);
 	struct group entry, *group = NULL;
 
 	if (BLOCKING(getgrnam_r(name, &entry, buffer, GROUP_ENTRY_SIZE, &group)) == 0 && group)
 		for (char **member = group->gr_mem; *member; member++)
 			add_recipient(names, *member);
+	g_free(buffer);
 }
 
 /* Passes the turn. */

@@ -87,17 +87,37 @@ static enum gce_result discard(const struct slice *slice, enum part part, time_t
 			 "deleting the slice's %s", part_names[part]);
 }
 
-static enum gce_result get_group(const struct slice *slice, json_object **group, struct text *why)
+static enum gce_result get(const struct slice *slice, enum part part, json_object **resource,
+			   struct text *why)
 {
-	g_autofree char *url = url_of(slice, GROUP, slice->name.s);
-	enum gce_result result = gce_get(slice->gce, url, group, why);
+	g_autofree char *url = url_of(slice, part, slice->name.s);
+	enum gce_result result = gce_get(slice->gce, url, resource, why);
 
-	if (result == GCE_OK && !jpath_is(*group, "name", slice->name.s))
-		return gce_unreadable(why, "the slice's managed group");
-	return result;
+	if (result == GCE_OK && !jpath_is(*resource, "name", slice->name.s))
+		result = gce_unreadable(why, "it by name");
+	return gce_while(result, why, "reading the slice's %s", part_names[part]);
 }
 
-/* An earlier copy is replaced, since the site may have mended its template meanwhile. */
+/*
+ * Keeps a part that was made from the same body, so that every try gets further than the last.
+ * Its description tells, since Google does not echo bodies. A site may mend its template.
+ */
+static enum gce_result ensure(const struct slice *slice, enum part part, json_object *body,
+			      struct text *why)
+{
+	g_autofree char *digest =
+		g_compute_checksum_for_string(G_CHECKSUM_SHA256, jpath_print(body), -1);
+	g_autoptr(json_object) existing = NULL;
+	enum gce_result result = get(slice, part, &existing, why);
+
+	if (result == GCE_OK && jpath_is(existing, "description", digest))
+		return GCE_OK;
+	if (result == GCE_OK)
+		result = discard(slice, part, STEP_PATIENCE, why);
+	jpath_set_text(body, "description", digest);
+	return ok_if(GCE_ABSENT, result) == GCE_OK ? insert(slice, part, body, why) : result;
+}
+
 static enum gce_result make_template(const struct slice *slice, struct text *why)
 {
 	g_autoptr(json_object) body = json_object_new_object();
@@ -107,8 +127,7 @@ static enum gce_result make_template(const struct slice *slice, struct text *why
 	if (result != GCE_OK)
 		return result;
 	instances_bind(jpath_set(body, "properties", properties), slice->fleet);
-	result = ok_if(GCE_ABSENT, discard(slice, TEMPLATE, STEP_PATIENCE, why));
-	return result == GCE_OK ? insert(slice, TEMPLATE, body, why) : result;
+	return ensure(slice, TEMPLATE, body, why);
 }
 
 static enum gce_result make_policy(const struct slice *slice, struct text *why)
@@ -118,7 +137,7 @@ static enum gce_result make_policy(const struct slice *slice, struct text *why)
 	jpath_set_text(body, "workloadPolicy.type", "HIGH_THROUGHPUT");
 	jpath_set_text(body, "workloadPolicy.acceleratorTopology",
 		       machine_topology(slice->fleet->machine, slice->fleet->count).s);
-	return insert(slice, POLICY, body, why);
+	return ensure(slice, POLICY, body, why);
 }
 
 /* It starts empty, which is the only way to choose the names of its VMs. */
@@ -168,7 +187,7 @@ static enum gce_result report_waiting(json_object *bulk, struct text *why)
 	return GCE_BUSY;
 }
 
-/* A group takes VMs only while it is empty, so one that lacks any is replaced. */
+/* A group takes VMs only while it is empty, so one that has only some is replaced. */
 static enum gce_result mend(const struct slice *slice, json_object *group, struct text *why)
 {
 	json_object *bulk = jpath_get(group, "status.bulkInstanceOperation");
@@ -179,6 +198,8 @@ static enum gce_result mend(const struct slice *slice, json_object *group, struc
 		return result;
 	if (jpath_flag(bulk, "inProgress") || jpath_count(group, "currentActions.creating") > 0)
 		return report_waiting(bulk, why);
+	if (!vms->len && jpath_count(group, "targetSize") == 0)
+		return make_hosts(slice, why);
 	result = ok_if(GCE_ABSENT, discard(slice, GROUP, CREATE_PATIENCE, why));
 	return result == GCE_OK ? build(slice, why) : result;
 }
@@ -188,7 +209,7 @@ static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *
 {
 	struct slice slice = slice_of(gce, fleet);
 	g_autoptr(json_object) group = NULL;
-	enum gce_result result = get_group(&slice, &group, why);
+	enum gce_result result = get(&slice, GROUP, &group, why);
 
 	(void)names, (void)count;
 	if (result == GCE_ABSENT)
@@ -200,7 +221,7 @@ static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *
 static enum gce_result dissolve(const struct slice *slice, struct text *why)
 {
 	g_autoptr(json_object) group = NULL;
-	enum gce_result result = get_group(slice, &group, why);
+	enum gce_result result = get(slice, GROUP, &group, why);
 
 	if (result != GCE_OK || jpath_count(group, "currentActions.deleting") > 0)
 		return result;

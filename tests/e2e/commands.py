@@ -5,6 +5,8 @@ import json
 
 from booked import approve
 
+METRICS_URL = "http://127.0.0.1:9821/metrics"
+
 
 def scalendar(cluster, *arguments, user="user1", status=0, **how):
     """Runs a command that must exit with that status, and returns all that it printed."""
@@ -29,6 +31,15 @@ def buy(cluster, name="lab", *options, user="user1", **shape):
     """Buys a booking without a job, and returns it once it is BOOKED."""
     scalendar(cluster, *order(cluster, name, *options, **shape), user=user)
     return approve(cluster, name)
+
+
+def metrics_page(cluster):
+    return cluster.run("curl", "--silent", "--show-error", "--fail", METRICS_URL).stdout
+
+
+def metrics(cluster):
+    samples = (line.split() for line in metrics_page(cluster).splitlines() if line[0] != "#")
+    return {name.removeprefix("slurm_calendar_"): float(value) for name, value in samples}
 
 
 def configure(cluster, old, new):

@@ -56,9 +56,9 @@ def test_a_job_that_an_administrator_forces_into_a_booking_fails(cluster):
     book(cluster)
     open_window(cluster)
     cluster.sim("stop", "slurmcald")
-    job = cluster.sbatch("--hold", script="echo ran")
-    cluster.run("scontrol", "update", f"JobId={job}", "Partition=h4d", "ReservationName=cal-lab")
-    cluster.run("scontrol", "release", job)
+    job = cluster.sbatch("--reservation=cal-lab", script="echo ran")
+    cluster.run("scontrol", "update", f"JobId={job}", "AdminComment=by hand",
+                "ReservationName=cal-lab")
 
     node = cluster.wait_for_job(job, "FAILED")["NodeList"]
     assert "the job belongs to no booking" in cluster.job_output(job)

@@ -7,20 +7,10 @@ import subprocess
 import pytest
 
 from booked import open_window
-from commands import buy, scalendar
+from commands import METRICS_URL, buy, metrics, metrics_page, scalendar
 from sandbox import TOP
 
-URL = "http://127.0.0.1:9821/metrics"
 RULES = TOP / "contrib" / "prometheus" / "slurm-calendar.rules.yml"
-
-
-def page(cluster):
-    return cluster.run("curl", "--silent", "--show-error", "--fail", URL).stdout
-
-
-def metrics(cluster):
-    samples = (line.split() for line in page(cluster).splitlines() if not line.startswith("#"))
-    return {name.removeprefix("slurm_calendar_"): float(value) for name, value in samples}
 
 
 def test_the_alerts_fire_when_they_should():
@@ -33,7 +23,7 @@ def test_the_alerts_fire_when_they_should():
 
 
 def test_the_page_is_valid_and_has_all_that_the_alerts_use(cluster):
-    text = page(cluster)
+    text = metrics_page(cluster)
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     for name in re.findall(r"slurm_calendar_\w+", RULES.read_text()):
         assert f"# TYPE {name} " in text
@@ -75,4 +65,4 @@ def test_only_the_page_is_served_and_only_where_configured(cluster):
     assert status("http://127.0.0.2:9100/metrics") == "200"
     assert status("http://127.0.0.2:9100/") == "404"
     assert status("http://127.0.0.2:9100/metrics", "--data", "x") >= "400"
-    assert status(URL) == "000"
+    assert status(METRICS_URL) == "000"

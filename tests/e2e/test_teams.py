@@ -9,7 +9,7 @@ import pytest
 
 from booked import approve, book, open_window, purchase
 from cluster import parse_time
-from commands import as_json, buy, configure, order, scalendar
+from commands import as_json, buy, configure, metrics, order, scalendar
 
 needs_approval = pytest.mark.sandbox("--set", "ApprovalThreshold=100",
                                      "--set", "Approvers=approver,user1")
@@ -236,12 +236,10 @@ def test_money_moves_from_cancellable_to_spent_in_the_month_it_falls_in(cluster)
 def test_a_report_tells_used_from_idle_hours(cluster):
     job = book(cluster, "--time=6:00:00", nodes=2, script="sleep infinity")
     booking = open_window(cluster)
-    cluster.wait_for_job(job, "RUNNING")
-    cluster.booking("lab")
+    cluster.wait_for(lambda: metrics(cluster)['idle_paid_nodes{partition="h4d"}'] == 0)
     cluster.advance("5h")
     cluster.run("scancel", job)
-    cluster.wait_for_job(job, "CANCELLED")
-    cluster.booking("lab")
+    cluster.wait_for(lambda: metrics(cluster)['idle_paid_nodes{partition="h4d"}'] == 2)
     cluster.advance_to(parse_time(booking["end"]), minutes=1)
     cluster.wait_for_booking("lab", "ENDED")
     [row] = as_json(cluster, "report", "--by=booking")

@@ -193,9 +193,10 @@ TEST(removal_is_done_only_when_nothing_is_listed)
 static void expect_slice_to_be_built(void)
 {
 	answer("GET " TEMPLATES "/site", SITE);
-	answer("DELETE " TEMPLATES "/" NAME, NOT_FOUND);
+	answer("GET " TEMPLATES "/" NAME, NOT_FOUND);
 	answer("POST " TEMPLATES, RUNNING);
 	answer("POST " PROJECT "/global/operations/op/wait", DONE);
+	answer("GET " POLICIES "/" NAME, NOT_FOUND);
 	answer("POST " POLICIES, RUNNING);
 	answer("POST " PROJECT "/regions/us-east5/operations/op/wait",
 	       FAILED("RESOURCE_ALREADY_EXISTS"));
@@ -213,7 +214,7 @@ TEST(a_slice_is_made_whole_and_in_worker_order)
 	assert_json(fake.bodies->pdata[3], "properties.metadata.items.0.value", "'go'");
 	assert_json(fake.bodies->pdata[3], "properties.scheduling.provisioningModel",
 		    "'RESERVATION_BOUND'");
-	assert_json(fake.bodies->pdata[5], "workloadPolicy.acceleratorTopology", "'4x4'");
+	assert_json(fake.bodies->pdata[6], "workloadPolicy.acceleratorTopology", "'4x4'");
 	assert_json(fake.body, "instances",
 		    "[{'name':'n-1'},{'name':'n-2'},{'name':'n-3'},{'name':'n-4'}]");
 }
@@ -230,6 +231,22 @@ TEST(a_group_that_lacks_a_host_is_replaced_unless_it_is_still_filling)
 	answer("DELETE " GROUPS "/" NAME, DONE);
 	expect_slice_to_be_built();
 	assert_int_equal(fleet_create(fake.gce, SLICE, nodes, 4, &fake.why), GCE_OK);
+}
+
+TEST(a_copy_of_the_template_is_kept_until_the_site_changes_its_own)
+{
+	answer("GET " GROUPS "/" NAME, NOT_FOUND);
+	answer("GET " TEMPLATES "/site", SITE);
+	answer("GET " TEMPLATES "/" NAME, 200, "{'name':'" NAME "','description':'older'}");
+	answer("DELETE " TEMPLATES "/" NAME, DONE);
+	answer("POST " TEMPLATES, LOST, "");
+	assert_int_equal(fleet_create(fake.gce, SLICE, nodes, 4, &fake.why), GCE_UNKNOWN);
+
+	answer("GET " GROUPS "/" NAME, NOT_FOUND);
+	answer("GET " TEMPLATES "/site", SITE);
+	answer("GET " TEMPLATES "/" NAME, 200, fake.body);
+	answer("GET " POLICIES "/" NAME, UNSENT, "");
+	assert_int_equal(fleet_create(fake.gce, SLICE, nodes, 4, &fake.why), GCE_BUSY);
 }
 
 TEST(a_slice_is_removed_from_the_group_down)
@@ -298,6 +315,7 @@ int main(void)
 		WITH_FAKE(removal_is_done_only_when_nothing_is_listed),
 		WITH_FAKE(a_slice_is_made_whole_and_in_worker_order),
 		WITH_FAKE(a_group_that_lacks_a_host_is_replaced_unless_it_is_still_filling),
+		WITH_FAKE(a_copy_of_the_template_is_kept_until_the_site_changes_its_own),
 		WITH_FAKE(a_slice_is_removed_from_the_group_down),
 		WITH_FAKE(a_queued_resource_names_the_reservation_and_is_followed),
 		WITH_FAKE(the_workers_of_a_queued_resource_are_the_nodes_in_order),

@@ -148,7 +148,7 @@ static bool look_up_users(struct call *call, const char *names, char uids[GUEST_
 /* Adds the items to a booking's list or removes them. False if there is no room. */
 static bool edit_list(char **field, size_t size, const char *items, bool removes)
 {
-	g_autofree char *list = g_malloc(size);
+	char list[MAX(GUEST_LIST_SIZE, ACCOUNT_LIST_SIZE)];
 
 	g_strlcpy(list, *field, size);
 	FOR_EACH_ITEM(item, items) {
