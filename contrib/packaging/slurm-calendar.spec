@@ -15,7 +15,6 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(glib-2.0)
-BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libcurl)
 BuildRequires:  pkgconfig(libevent)
