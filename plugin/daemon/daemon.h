@@ -15,6 +15,9 @@
 #include "daemon/store.h"
 #include "gce/fleet.h"
 
+typedef struct booking booking_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(booking_t, booking_free)
+
 #define BY_DAEMON "slurmcald"
 #define BY_GOOGLE "google"
 

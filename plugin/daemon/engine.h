@@ -10,8 +10,6 @@
 
 #define ID_KEY(id) GUINT_TO_POINTER(id)
 
-typedef struct booking booking_t;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(booking_t, booking_free)
 typedef struct cluster_job cluster_job_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cluster_job_t, cluster_job_free)
 

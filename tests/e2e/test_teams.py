@@ -134,12 +134,12 @@ def test_accounts_buy_pay_and_share(cluster):
     assert len(cluster.purchases()) == 1
 
     scalendar(cluster, "share", "lab", "--account=Office")
-    assert "not both" in scalendar(cluster, "share", "lab", "user2", status=1)
-    guest = cluster.sbatch("--reservation=cal-lab", "--time=10", user="approver")
-    owner = cluster.sbatch("--reservation=cal-lab", "--time=10")
+    scalendar(cluster, "share", "lab", "user2")
+    jobs = [cluster.sbatch("--reservation=cal-lab", "--time=10", user=user)
+            for user in ("approver", "user2", "user1")]
     open_window(cluster)
-    cluster.wait_for_job(guest, "COMPLETED")
-    cluster.wait_for_job(owner, "COMPLETED")
+    for job in jobs:
+        cluster.wait_for_job(job, "COMPLETED")
 
 
 # Changing hands

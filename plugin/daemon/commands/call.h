@@ -56,9 +56,6 @@ bool fail_no_partition(struct call *call, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
-typedef struct booking booking_t;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(booking_t, booking_free)
-
 /* Whether the booking is the caller's own, is shared with them, or holds a job of theirs. */
 bool call_takes_part(const struct call *call, const struct booking *booking);
 

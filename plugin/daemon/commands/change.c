@@ -179,10 +179,6 @@ static bool edit_guests(struct call *call, struct booking *booking, const char *
 	if (!edit_list(&booking->guest_accounts, ACCOUNT_LIST_SIZE, accounts, removes))
 		return fail(&call->why, "the accounts' names take more than %zu characters",
 			    ACCOUNT_LIST_SIZE - 1);
-	if (booking->guests[0] && booking->guest_accounts[0])
-		return fail(&call->why,
-			    "a booking is shared with users or with accounts, not both; "
-			    "take the others off with --remove first");
 	return true;
 }
 

@@ -174,6 +174,7 @@ json_object *command_run(struct daemon *daemon, uid_t uid, const char *request, 
 		call.reply = json_object_new_object();
 		put_lines(call.reply, "error", call.why.s);
 	}
+	daemon_publish(daemon);
 	json_object_put(call.request);
 	return call.reply;
 }
