@@ -90,18 +90,43 @@ static bool is_own(const struct listing *listing, const struct wish *wish)
 	return listing->owner == wish->uid && same(listing->partition, wish->partition);
 }
 
-/* Of the user's bookings that hold the wish, the one that starts first. */
-static const struct listing *find_holding(const struct market *market, const struct wish *wish)
+static time_t jobs_must_end(const struct market *market, const struct listing *listing)
 {
-	const struct listing *first = NULL;
+	return listing->earliest + listing->length - market->config->end_margin;
+}
 
-	FOR_EACH(listing, market->listings, market->count)
-		if (is_own(listing, wish) && wish->nodes <= listing->nodes &&
-		    in_zones(listing, wish->zones) && lies_within(market, listing, wish) &&
-		    listing_end(listing) - market->config->end_margin > market->now &&
+/* For how long the job could run in the booking. */
+static time_t time_left(const struct market *market, const struct listing *listing,
+			const struct request *request)
+{
+	return earlier(jobs_must_end(market, listing),
+		       request->deadline ? request->deadline : TIME_LATEST) -
+	       later(later(market->now, listing->earliest), request->begin);
+}
+
+static bool has_time(const struct market *market, const struct listing *listing,
+		     const struct request *request)
+{
+	return time_left(market, listing, request) >= request_least_minutes(request) * MINUTE;
+}
+
+/* Of the user's bookings that hold the wish, the first with time for the job, or else any. */
+static const struct listing *find_holding(const struct market *market, const struct wish *wish,
+					  const struct request *request)
+{
+	const struct listing *first = NULL, *any = NULL;
+
+	FOR_EACH(listing, market->listings, market->count) {
+		if (!is_own(listing, wish) || wish->nodes > listing->nodes ||
+		    !in_zones(listing, wish->zones) || !lies_within(market, listing, wish) ||
+		    listing_end(listing) - market->config->end_margin <= market->now)
+			continue;
+		any = listing;
+		if (has_time(market, listing, request) &&
 		    (!first || listing->earliest < first->earliest))
 			first = listing;
-	return first;
+	}
+	return first ? first : any;
 }
 
 /* A purchase without a name may be a second try at one of the user's bookings. */
@@ -167,11 +192,10 @@ static enum admission join(const struct market *market, const struct listing *li
 			   const struct local_zone *zone, struct request *request,
 			   struct text *message)
 {
-	time_t start = later(later(market->now, listing->earliest), request->begin);
-	time_t end = listing->earliest + listing->length - market->config->end_margin;
-	time_t left = (request->deadline ? earlier(end, request->deadline) : end) - start;
+	time_t end = jobs_must_end(market, listing), left = time_left(market, listing, request);
+	bool waits = later(listing->earliest, request->begin) > market->now;
 
-	if (left < request_least_minutes(request) * MINUTE)
+	if (!has_time(market, listing, request))
 		return refuse(
 			message,
 			"jobs in booking %s (%s) must end by %s%s, which leaves this one less "
@@ -187,7 +211,7 @@ static enum admission join(const struct market *market, const struct listing *li
 	     listing_text(listing, zone).s);
 	if (request->minutes * MINUTE > left)
 		text_add(message, "\nIts time limit is cut to the %s that remain%s.",
-			 length_text(left).s, start > market->now ? " at its start" : "");
+			 length_text(left).s, waits ? " at its start" : "");
 	return ADMIT_JOIN;
 }
 
@@ -206,9 +230,14 @@ enum admission admit_again(const struct market *market, uid_t uid, const char *a
 		.length = is_exact ? request->length : request->minutes * MINUTE,
 		.option_prefix = "calendar-",
 	};
-	const struct listing *listing =
-		*request->name ? find_named(market, request->name) : find_holding(market, &wish);
+	const struct listing *listing = *request->name ? find_named(market, request->name)
+						       : find_holding(market, &wish, request);
 
+	/* With a name, only what the job said outright can differ. */
+	if (*request->name && !is_exact) {
+		wish.length = 0;
+		wish.latest = request->begin ? wish.latest : TIME_LATEST;
+	}
 	if (listing)
 		return check_named(market, listing, &wish, message)
 			       ? join(market, listing, NULL, request, message)
@@ -321,9 +350,11 @@ static int64_t nodes_needed(const struct config *config, const struct submission
 			    const char *partition_name)
 {
 	const struct partition *partition = config_partition(config, partition_name);
-	int each = partition ? machine_find(partition->machine)->accelerators : 0;
 
-	return later(submission->least_nodes, each ? (submission->gpus + each - 1) / each : 0);
+	if (!partition)
+		return submission->least_nodes;
+	return later(submission->least_nodes,
+		     machine_nodes_for_gpus(machine_find(partition->machine), submission->gpus));
 }
 
 /* When the submission would run. With a name, only what it says outright can differ. */
@@ -464,7 +495,7 @@ enum admission admit(const struct market *market, const struct submission *submi
 	if (!read_times(market, submission, machine_find(target.partition->machine), &wish,
 			message))
 		return ADMIT_REFUSE;
-	listing = *request->name ? NULL : find_holding(market, &wish);
+	listing = *request->name ? NULL : find_holding(market, &wish, request);
 	if (listing)
 		return join(market, listing, submission->zone, request, message);
 	return buy(market, submission, target.partition, &wish, request, message);

@@ -228,7 +228,7 @@ struct booking *booking_from_description(const char *description, const char *cl
 
 	if (!has_prefix(description, DESCRIPTION_OPENING) ||
 	    !FIELDS_GET(description, "cluster", value.s) || !same(value.s, cluster) ||
-	    !FIELDS_GET(description, "id", value.s) || !id_parse(value.s, &id))
+	    !FIELDS_GET(description, "id", value.s) || !id_parse(value.s, &id) || !id)
 		return NULL;
 
 	struct booking *booking = booking_create(id);
@@ -240,7 +240,8 @@ struct booking *booking_from_description(const char *description, const char *cl
 	const struct machine *machine = machine_find(booking->machine);
 
 	if (is_whole && machine && booking->nodes > 0 && booking->nodes <= machine->most_nodes &&
-	    booking->price >= 0 && name_parse(booking->name, name, &why))
+	    booking->price >= 0 && booking->owner == (uid_t)booking->owner &&
+	    name_parse(booking->name, name, &why) && same(booking->name, name))
 		return booking;
 	booking_free(booking);
 	return NULL;

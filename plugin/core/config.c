@@ -14,6 +14,7 @@
 #define LINES_MOST 10000
 #define UTF8_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define DOLLAR_CURRENCIES "USD,AUD,CAD,HKD,NZD,SGD,TWD"
 
 enum section {
 	IN_GLOBAL,
@@ -68,9 +69,9 @@ static const struct key {
 	GLOBAL("Buyers", buyers, read_list),
 	GLOBAL("BuyerAccounts", buyer_accounts, read_list),
 	GLOBAL("ShareProjects", share_projects, read_projects),
-	GLOBAL("StartSlack", start_slack, read_length),
-	GLOBAL("BootAllowance", boot_allowance, read_length),
-	GLOBAL("EndMargin", end_margin, read_length),
+	GLOBAL("StartSlack", start_slack, read_slack),
+	GLOBAL("BootAllowance", boot_allowance, read_boot_allowance),
+	GLOBAL("EndMargin", end_margin, read_end_margin),
 	KEY(IN_PARTITION, partition, "MachineType", machine, read_machine),
 	KEY(IN_PARTITION, partition, "Template", template, read_template),
 	KEY(IN_PARTITION, partition, "RuntimeVersion", runtime_version, read_word),
@@ -89,8 +90,9 @@ struct parser {
 
 	int line;
 	enum section section;
-	void *record;		       /* that the section's keys go into */
-	int key_lines[COUNT_OF(keys)]; /* where each was set in this section */
+	void *record;			     /* that the section's keys go into */
+	int key_lines[COUNT_OF(keys)];	     /* where each was set in this section */
+	struct word amounts[COUNT_OF(keys)]; /* global ones, until Currency has had its turn */
 	int partition_lines[COUNT_OF(((struct config *)0)->partitions)];
 	int pool_lines[COUNT_OF(((struct config *)0)->pools)];
 };
@@ -173,11 +175,31 @@ static bool open_allowance(struct parser *parser, bool is_account, const char *n
 	return true;
 }
 
+static void read_value(struct parser *parser, const struct key *key, char *string)
+{
+	struct config_value value = { parser->config, string, (char *)parser->record + key->offset,
+				      key->size };
+	struct text cause, problem;
+
+	if (!key->read(&value, &cause)) {
+		fail(&problem, "%s: %s", key->name, cause.s);
+		complain(parser, parser->key_lines[key - keys], problem.s);
+	}
+}
+
+static void close_globals(struct parser *parser)
+{
+	FOR_EACH(key, keys, parser->section == IN_GLOBAL ? COUNT_OF(keys) : 0)
+		if (*parser->amounts[key - keys].s)
+			read_value(parser, key, parser->amounts[key - keys].s);
+}
+
 static bool read_section(struct parser *parser, const char *line, struct text *why)
 {
 	char kind[16], name[NAME_SIZE];
 	int end = 0;
 
+	close_globals(parser);
 	parser->section = IN_UNKNOWN;
 	memset(parser->key_lines, 0, sizeof(parser->key_lines));
 	sscanf(line, "[ %15[A-Za-z]%*[ \t=\"]%63[A-Za-z0-9._@-]%*[] \t\"]%n", kind, name, &end);
@@ -236,7 +258,6 @@ static char *unquote(char *string)
 static bool read_setting(struct parser *parser, char *line, struct text *why)
 {
 	char *equals = strchr(line, '=');
-	struct text cause;
 
 	if (!equals)
 		return fail(why, "\"%s\" is neither Key=Value nor a [section]", shown(line).s);
@@ -251,12 +272,30 @@ static bool read_setting(struct parser *parser, char *line, struct text *why)
 			    parser->key_lines[key - keys]);
 	parser->key_lines[key - keys] = parser->line;
 
-	struct config_value value = { parser->config, unquote(trim(equals + 1)),
-				      (char *)parser->record + key->offset, key->size };
+	char *value = unquote(trim(equals + 1));
 
-	if (!*value.string)
+	if (!*value)
 		return fail(why, "%s has no value: give one, or remove the line", key->name);
-	return key->read(&value, &cause) || fail(why, "%s: %s", key->name, cause.s);
+	if (key->section == IN_GLOBAL && key->read == read_amount)
+		parser->amounts[key - keys] = shown(value);
+	else
+		read_value(parser, key, value);
+	return !*parser->config->credentials_file || !*parser->config->token_command ||
+	       fail(why, "CredentialsFile and TokenCommand are both set: keep one");
+}
+
+/* A comment begins a word, and so does a quotation, in which there is none. */
+static char *find_comment(char *line)
+{
+	char *c = line;
+
+	for (char before = ' '; *c; before = *c++) {
+		if (strchr("#;", *c) && strchr(" \t]", before))
+			break;
+		if (strchr("\"'", *c) && strchr(" \t=", before))
+			c = strchr(c + 1, *c) ?: c;
+	}
+	return c;
 }
 
 /* Takes away a comment, and what editors and web pages add that cannot be seen. */
@@ -266,11 +305,7 @@ static char *clean(char *line)
 		line += strlen(UTF8_MARK);
 	for (char *space; (space = strstr(line, NO_BREAK_SPACE));)
 		memset(space, ' ', strlen(NO_BREAK_SPACE));
-	for (char *c = line; *c; c++)
-		if (strchr("#;", *c) && (c == line || strchr(" \t]", c[-1]))) {
-			*c = '\0';
-			break;
-		}
+	*find_comment(line) = '\0';
 	return trim(line);
 }
 
@@ -315,6 +350,7 @@ static void read_lines(struct parser *parser, FILE *file)
 					    : read_setting(parser, line, &cause)))
 			complain(parser, parser->line, cause.s);
 	}
+	close_globals(parser);
 }
 
 static void finish_partition(struct parser *parser, struct partition *partition, int line)
@@ -355,14 +391,6 @@ static void finish(struct parser *parser)
 
 	if (!*config->project)
 		complain(parser, 0, "Project is not set: name the Google Cloud project that buys");
-	if (*config->credentials_file && *config->token_command)
-		complain(parser, 0, "CredentialsFile and TokenCommand are both set: keep one");
-	if (config->end_margin < 2 * MINUTE || config->end_margin > 6 * HOUR)
-		complain(parser, 0, "EndMargin must be from 2m to 6h");
-	if (config->boot_allowance < MINUTE || config->boot_allowance > 6 * HOUR)
-		complain(parser, 0, "BootAllowance must be from 1m to 6h");
-	if (config->start_slack > 7 * DAY)
-		complain(parser, 0, "StartSlack must be 7d at most");
 	if (!*config->endpoint)
 		snprintf(config->endpoint, sizeof(config->endpoint),
 			 "https://compute.%s/compute/v1", config->universe);
@@ -453,20 +481,33 @@ struct word config_money(const struct config *config, money_t amount)
 	return word("%s %s", money_text(amount).s, config->currency);
 }
 
+/* The amount without the configured currency's code. Another's stays, and spoils the number. */
+static bool drop_currency(const struct config *config, const char *string, struct word *plain,
+			  struct text *why)
+{
+	if (!COPY(plain->s, string))
+		*plain = shown(string);
+
+	char *code = strcasestr(plain->s, config->currency);
+
+	if (code && (code == plain->s || !code[3]))
+		memset(code, ' ', 3);
+	return !strchr(plain->s, '$') || list_has(DOLLAR_CURRENCIES, config->currency) ||
+	       fail(why, "amounts here are in %s, not dollars: leave out the $", config->currency);
+}
+
 bool config_parse_money(const struct config *config, const char *string, money_t *amount,
 			struct text *why)
 {
 	struct word plain;
 
-	if (!COPY(plain.s, string))
-		return money_parse(shown(string).s, amount, why);
+	return drop_currency(config, string, &plain, why) && money_parse(plain.s, amount, why);
+}
 
-	char *code = strcasestr(plain.s, config->currency);
+bool config_parse_price(const struct config *config, const char *string, money_t *price,
+			struct text *why)
+{
+	struct word plain;
 
-	if (code && (code == plain.s || !code[3]))
-		memset(code, ' ', 3);
-	if (strchr(plain.s, '$') && config->currency[2] != 'D')
-		return fail(why, "amounts here are in %s, not dollars: leave out the $",
-			    config->currency);
-	return money_parse(plain.s, amount, why);
+	return drop_currency(config, string, &plain, why) && price_parse(plain.s, price, why);
 }

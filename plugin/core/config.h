@@ -42,7 +42,7 @@ struct config {
 	char endpoint[256], tpu_endpoint[256]; /* with the API's version, and no slash after it */
 	char credentials_file[PATH_SIZE], token_command[PATH_SIZE], ca_file[PATH_SIZE];
 
-	char state_dir[96]; /* short enough for a socket's address */
+	char state_dir[96];    /* short enough for a socket's address */
 	char daemon_host[256]; /* "" for the SlurmctldHosts */
 	int daemon_port;
 	char metrics_address[128]; /* HOST:PORT, or "" for none */
@@ -93,8 +93,10 @@ money_t config_allowance(const struct config *config, bool is_account, const cha
 /* An amount with its currency: 319,119.36 USD */
 struct word config_money(const struct config *config, money_t amount);
 
-/* money_parse(), with the configured currency's code allowed, and another's refused. */
+/* money_parse() and price_parse(), with the configured currency allowed, and another refused. */
 bool config_parse_money(const struct config *config, const char *string, money_t *amount,
+			struct text *why);
+bool config_parse_price(const struct config *config, const char *string, money_t *price,
 			struct text *why);
 
 static inline bool config_can_buy(const struct config *config)

@@ -37,9 +37,11 @@ bool read_word(const struct config_value *value, struct text *why)
 	return read_text(value, why);
 }
 
+/* An empty list would lift a restriction that someone meant to set. */
 bool read_list(const struct config_value *value, struct text *why)
 {
-	if (!consists_of(value->string, NAME_CHARACTERS "@$\\, \t"))
+	if (!consists_of(value->string, NAME_CHARACTERS "@$\\, \t") ||
+	    consists_of(value->string, ", \t"))
 		return not_a(value, "a list of names separated by commas", why);
 	FOR_EACH_ITEM(item, value->string)
 		if (!list_add(value->field, value->size, item.word.s))
@@ -60,9 +62,12 @@ bool read_path(const struct config_value *value, struct text *why)
 
 bool read_host(const struct config_value *value, struct text *why)
 {
+	struct in6_addr address;
+
 	make_lower(value->string);
-	if (!consists_of(value->string, NAME_CHARACTERS ":"))
-		return not_a(value, "a host's name or address", why);
+	if (!consists_of(value->string, NAME_CHARACTERS) &&
+	    inet_pton(AF_INET6, value->string, &address) != 1)
+		return not_a(value, "a host's name or address, with no port", why);
 	return read_text(value, why);
 }
 
@@ -152,7 +157,7 @@ bool read_time_zone(const struct config_value *value, struct text *why)
 
 	if (strcasecmp(value->string, "UTC") == 0)
 		return copy_trimmed(value->field, value->size, "UTC");
-	if (!consists_of(value->string, LOWER UPPER DIGITS "/_+-") ||
+	if (!consists_of(value->string, LOWER UPPER DIGITS "/_+-") || *value->string == '/' ||
 	    stat(word("/usr/share/zoneinfo/%s", value->string).s, &file) != 0 ||
 	    !S_ISREG(file.st_mode))
 		return not_a(value, "a time zone in /usr/share/zoneinfo, like America/Los_Angeles",
@@ -167,12 +172,36 @@ bool read_amount(const struct config_value *value, struct text *why)
 
 bool read_price(const struct config_value *value, struct text *why)
 {
-	return price_parse(value->string, value->field, why);
+	return config_parse_price(value->config, value->string, value->field, why);
 }
 
-bool read_length(const struct config_value *value, struct text *why)
+static bool read_length(const struct config_value *value, time_t least, time_t most,
+			struct text *why)
 {
-	return length_parse(value->string, value->field, why);
+	time_t length;
+
+	if (!length_parse(value->string, &length, why))
+		return false;
+	if (length < least || length > most)
+		return fail(why, "it must be from %s to %s, not %s", length_text(least).s,
+			    length_text(most).s, length_text(length).s);
+	*(time_t *)value->field = length;
+	return true;
+}
+
+bool read_slack(const struct config_value *value, struct text *why)
+{
+	return read_length(value, 0, 7 * DAY, why);
+}
+
+bool read_boot_allowance(const struct config_value *value, struct text *why)
+{
+	return read_length(value, MINUTE, 6 * HOUR, why);
+}
+
+bool read_end_margin(const struct config_value *value, struct text *why)
+{
+	return read_length(value, 2 * MINUTE, 6 * HOUR, why);
 }
 
 bool read_machine(const struct config_value *value, struct text *why)

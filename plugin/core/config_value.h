@@ -15,7 +15,8 @@ typedef bool config_reader(const struct config_value *value, struct text *why);
 
 config_reader read_text, read_word, read_list, read_path, read_host, read_address, read_port,
 	read_url, read_project, read_projects, read_currency, read_time_zone, read_amount,
-	read_price, read_length, read_machine, read_template, read_nodes;
+	read_price, read_slack, read_boot_allowance, read_end_margin, read_machine, read_template,
+	read_nodes;
 
 /* How many names a host list such as "a[1-4,7],b1" holds; 0 if it is not one. */
 int host_list_size(const char *list);

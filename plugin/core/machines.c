@@ -79,6 +79,9 @@ bool machine_check_nodes(const struct machine *machine, int nodes, struct text *
 {
 	int below = machine->least_nodes;
 
+	if (machine->most_nodes == 1 && nodes != 1)
+		return fail(why, "Google takes requests for one %s node, not %d: ask for -N1",
+			    machine->type, nodes);
 	if (nodes < machine->least_nodes || nodes > machine->most_nodes)
 		return fail(
 			why, "Google takes requests for %d to %d %s nodes, not %d: ask for -N%d",
@@ -90,6 +93,13 @@ bool machine_check_nodes(const struct machine *machine, int nodes, struct text *
 		return fail(why, "%d %s nodes (%d chips) make no TPU slice: ask for -N%d or -N%d",
 			    nodes, machine->type, nodes * machine->accelerators, below, below * 2);
 	return true;
+}
+
+int64_t machine_nodes_for_gpus(const struct machine *machine, int64_t gpus)
+{
+	if (machine->kind != MACHINE_GPU)
+		return 0;
+	return round_up(gpus, machine->accelerators) / machine->accelerators;
 }
 
 bool machine_is_slice(const struct machine *machine, int nodes)

@@ -41,6 +41,9 @@ time_t machine_horizon(const struct machine *machine); /* and to the latest */
 /* Whether one request may hold that many nodes. If not, names the nearest counts that it may. */
 bool machine_check_nodes(const struct machine *machine, int nodes, struct text *why);
 
+/* How many nodes hold that many GPUs; 0 for a machine that has none. */
+int64_t machine_nodes_for_gpus(const struct machine *machine, int64_t gpus);
+
 /* Whether the nodes are one connected TPU slice, which comes and goes as a whole. */
 bool machine_is_slice(const struct machine *machine, int nodes);
 struct word machine_topology(const struct machine *machine, int nodes); /* 4x4 */

@@ -13,7 +13,7 @@
 struct numeral {
 	__int128 millionths;
 	int whole_digits, decimals;
-	bool is_grouped;
+	char group_mark; /* the same throughout, or the last might be a decimal comma */
 };
 
 static bool is_digit(char c)
@@ -31,10 +31,9 @@ static bool take_whole(const char **at, struct numeral *numeral)
 		if (!c[1] || !strchr(GROUP_MARKS, c[1]) || !is_digit(c[2]))
 			continue;
 		if (strspn(c + 2, "0123456789") != 3 || numeral->millionths == 0 ||
-		    (!numeral->is_grouped && numeral->whole_digits > 3))
+		    (numeral->group_mark ? numeral->group_mark != c[1] : numeral->whole_digits > 3))
 			return false;
-		numeral->is_grouped = true;
-		c++;
+		numeral->group_mark = *++c;
 	}
 	*at = c;
 	return true;
@@ -82,7 +81,7 @@ bool price_parse(const char *string, money_t *price, struct text *why)
 {
 	struct numeral numeral;
 
-	if (!numeral_parse(string, &numeral) || numeral.is_grouped || numeral.millionths == 0 ||
+	if (!numeral_parse(string, &numeral) || numeral.group_mark || numeral.millionths == 0 ||
 	    numeral.millionths >= MONEY_MAX)
 		return fail(why,
 			    "\"%s\" is not a price: write what a node costs an hour, like 59.36",

@@ -10,19 +10,23 @@
 static bool shape_nodes(const struct submission *submission, const struct machine *machine,
 			struct request *request, struct text *why)
 {
+	int64_t for_gpus = machine_nodes_for_gpus(machine, submission->gpus);
+
+	if (submission->gpus && !for_gpus)
+		return fail(why, "%s has no GPUs: leave out --gpus", machine->type);
 	if (submission->names_nodes)
 		return fail(why, "a purchase takes whichever nodes are free: leave out --nodelist");
 	if (submission->least_nodes && submission->most_nodes > submission->least_nodes)
 		return fail(why,
 			    "a purchase needs an exact size: ask for -N%" PRId64 " or -N%" PRId64,
 			    submission->least_nodes, submission->most_nodes);
-	request->nodes = submission->least_nodes;
-	if (!request->nodes && machine->kind == MACHINE_GPU)
-		request->nodes =
-			(submission->gpus + machine->accelerators - 1) / machine->accelerators;
+	request->nodes = submission->least_nodes ? submission->least_nodes : for_gpus;
 	if (!request->nodes)
 		return fail(why, "a purchase needs an exact size: add -N NODES%s",
 			    machine->kind == MACHINE_GPU ? " or --gpus=COUNT" : "");
+	if (request->nodes < for_gpus)
+		return fail(why, "%" PRId64 " GPUs do not fit, at %d a node: ask for -N%" PRId64,
+			    submission->gpus, machine->accelerators, for_gpus);
 	return machine_check_nodes(machine, (int)earlier(request->nodes, INT32_MAX), why);
 }
 
@@ -33,19 +37,6 @@ static bool shape_window(const struct market *market, const struct submission *s
 
 	if (!window_parse(submission->window, market->now, submission->zone, &start, &end, why))
 		return false;
-	if (submission->begin >= end - market->config->end_margin)
-		return fail(why, "--begin is too late for the window, which ends at %s",
-			    time_text(end, submission->zone).s);
-	if (submission->deadline &&
-	    submission->deadline < later(start, submission->begin) +
-					   market->config->boot_allowance +
-					   later(submission->least_minutes, 10) * MINUTE)
-		return fail(why, "--deadline is too early for the window, which starts at %s",
-			    time_text(start, submission->zone).s);
-	if (submission->least_minutes * MINUTE + margins(market->config) >
-	    end - later(start, submission->begin))
-		return fail(why, "--time-min does not fit the window, of which %s are margins",
-			    length_text(margins(market->config)).s);
 	request->earliest = request->latest = start;
 	request->length = end - start;
 	return true;
@@ -86,20 +77,24 @@ static struct word start_option(const struct submission *submission, time_t star
 	return word("--begin=%s", time.s);
 }
 
+/* Likewise for a length of the window. */
+static struct word length_fix(const struct config *config, const struct submission *submission,
+			      time_t start, time_t length)
+{
+	if (submission->window)
+		return start_option(submission, start, length);
+	return word("--time=%s", length_option((length - margins(config)) / MINUTE * MINUTE).s);
+}
+
 static bool check_length(const struct market *market, const struct submission *submission,
 			 const struct request *request, struct text *why)
 {
 	time_t nearest = earlier(later(request->length, WINDOW_SHORTEST), WINDOW_LONGEST);
 
-	if (request->length == nearest)
-		return true;
-	fail(why, "Google's windows last from 1 to 90 days, not %s: ask for ",
-	     length_text(request->length).s);
-	if (submission->window)
-		text_add(why, "%s", start_option(submission, request->earliest, nearest).s);
-	else
-		text_add(why, "--time=%s", length_option(nearest - margins(market->config)).s);
-	return false;
+	return request->length == nearest ||
+	       fail(why, "Google's windows last from 1 to 90 days, not %s: ask for %s",
+		    length_text(request->length).s,
+		    length_fix(market->config, submission, request->earliest, nearest).s);
 }
 
 static bool check_start(const struct market *market, const struct submission *submission,
@@ -139,6 +134,36 @@ static bool check_start(const struct market *market, const struct submission *su
 	return true;
 }
 
+/* Whether the job's own times let it run in the exact window that it asks for. */
+static bool check_job_fits(const struct config *config, const struct submission *submission,
+			   const struct request *request, struct text *why)
+{
+	time_t least = request_least_minutes(request) * MINUTE;
+	time_t room = request->length - margins(config);
+	time_t first_end =
+		later(request->earliest, submission->begin) + config->boot_allowance + least;
+
+	if (least > room)
+		return fail(why,
+			    "--time-min does not fit the window, of which %s are margins: ask for "
+			    "--time-min=%s at most",
+			    length_text(margins(config)).s,
+			    length_option(room / MINUTE * MINUTE).s);
+	if (submission->begin > request->earliest + room - least)
+		return fail(why,
+			    "--begin is too late for the window, which ends at %s: the latest that "
+			    "would pass is --begin=%s",
+			    time_text(request->earliest + request->length, submission->zone).s,
+			    time_option(request->earliest + room - least, submission->zone).s);
+	if (submission->deadline && submission->deadline < first_end)
+		return fail(why,
+			    "--deadline is too early for the window, which starts at %s: the "
+			    "earliest that would pass is --deadline=%s",
+			    time_text(request->earliest, submission->zone).s,
+			    time_option(first_end, submission->zone).s);
+	return true;
+}
+
 static bool check_share(const struct config *config, const char *typed, struct request *request,
 			struct text *why)
 {
@@ -169,6 +194,7 @@ bool quote_check(const struct market *market, const struct submission *submissio
 {
 	return check_length(market, submission, request, why) &&
 	       check_start(market, submission, machine, request, why) &&
+	       (!submission->window || check_job_fits(market->config, submission, request, why)) &&
 	       check_share(market->config, submission->share, request, why);
 }
 
@@ -284,6 +310,32 @@ static void add_quote(const struct market *market, const struct submission *subm
 			 config_money(config, config->approval_threshold).s);
 }
 
+/* The longest window that the cap buys or, if that is under a day, the most nodes. */
+static void add_cap_fix(const struct config *config, const struct submission *submission,
+			const struct request *request, money_t price, struct text *message)
+{
+	const struct machine *machine =
+		machine_find(config_partition(config, request->partition)->machine);
+	money_t cap = config->max_booking_cost / MONEY_CENT * MONEY_CENT;
+	time_t length = (time_t)((__int128)cap * 60 / price / request->nodes * MINUTE);
+	int nodes = (int)request->nodes;
+	struct text ignored;
+
+	while (nodes && (money_cost(price, nodes, request->length) > cap ||
+			 !machine_check_nodes(machine, nodes, &ignored)))
+		nodes--;
+	if (length >= WINDOW_SHORTEST)
+		text_add(message, "ask for %s%s",
+			 length_fix(config, submission, request->earliest, length).s,
+			 nodes ? word(" or -N%d", nodes).s : "");
+	else if (nodes)
+		text_add(message, "ask for -N%d", nodes);
+	else if (money_cost(price, machine->least_nodes, WINDOW_SHORTEST) <= cap)
+		text_add(message, "ask for fewer nodes and less time");
+	else
+		text_add(message, "that buys none here, so ask the administrator");
+}
+
 enum admission quote_price(const struct market *market, const struct submission *submission,
 			   const struct request *request, struct text *message)
 {
@@ -305,13 +357,9 @@ enum admission quote_price(const struct market *market, const struct submission 
 		return ADMIT_QUOTE;
 	}
 	if (least > config->max_booking_cost) {
-		text_add(message,
-			 "Nothing was bought: one booking may cost %s at most, which buys these "
-			 "nodes for %s.",
-			 config_money(config, config->max_booking_cost).s,
-			 length_text((time_t)((__int128)config->max_booking_cost * 60 /
-					      prices.lowest / request->nodes * MINUTE))
-				 .s);
+		text_add(message, "Nothing was bought: one booking may cost %s at most; ",
+			 config_money(config, config->max_booking_cost).s);
+		add_cap_fix(config, submission, request, prices.lowest, message);
 		return ADMIT_REFUSE;
 	}
 	if (!submission->max_cost) {

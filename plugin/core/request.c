@@ -60,8 +60,8 @@ bool id_parse(const char *string, uint64_t *id)
 bool name_parse(const char *string, char name[BOOKING_NAME_SIZE], struct text *why)
 {
 	struct word typed;
+	bool fits = COPY(typed.s, string);
 
-	COPY(typed.s, string);
 	make_lower(typed.s);
 
 	const char *bare = typed.s;
@@ -69,7 +69,7 @@ bool name_parse(const char *string, char name[BOOKING_NAME_SIZE], struct text *w
 	/* People name a booking by its Slurm reservation too. */
 	while (has_prefix(bare, RESERVATION_PREFIX))
 		bare += strlen(RESERVATION_PREFIX);
-	if (*bare < 'a' || *bare > 'z' ||
+	if (!fits || *bare < 'a' || *bare > 'z' ||
 	    bare[strspn(bare, "abcdefghijklmnopqrstuvwxyz0123456789._-")] ||
 	    !copy_trimmed(name, BOOKING_NAME_SIZE, bare))
 		return fail(why,

@@ -119,6 +119,18 @@ bool length_parse(const char *string, time_t *length, struct text *why)
 	return true;
 }
 
+/* Nothing, or :SS with any fraction, which is dropped. */
+static bool take_seconds(const char **at, int *second)
+{
+	if (!take(at, ":"))
+		return true;
+	if (!take_digits(at, 2, 2, second))
+		return false;
+	if (take(at, "."))
+		*at += strspn(*at, "0123456789");
+	return true;
+}
+
 static bool take_clock(const char **at, time_t *clock)
 {
 	static const struct {
@@ -141,11 +153,8 @@ static bool take_clock(const char **at, time_t *clock)
 
 	bool has_minute = take(at, ":");
 
-	if (has_minute &&
-	    (!take_digits(at, 2, 2, &minute) || (take(at, ":") && !take_digits(at, 2, 2, &second))))
+	if (has_minute && (!take_digits(at, 2, 2, &minute) || !take_seconds(at, &second)))
 		return false;
-	if (take(at, "."))
-		*at += strspn(*at, "0123456789");
 	skip_spaces(at);
 
 	bool is_pm = take(at, "pm");
@@ -347,14 +356,15 @@ static const char *find_divider(const char *string)
 bool window_parse(const char *string, time_t now, const struct local_zone *zone, time_t *start,
 		  time_t *end, struct text *why)
 {
-	const char *divider = strnlen(string, 256) < 256 ? find_divider(string) : NULL;
+	struct word input;
+	const char *divider = COPY(input.s, string) ? find_divider(input.s) : NULL;
 
 	if (!divider)
 		return fail(why,
 			    "\"%s\" is not a window: write START/END or START/+LENGTH, "
 			    "like 2027-03-01T09:00/+14d",
 			    shown(string).s);
-	if (!time_parse(word("%.*s", (int)(divider - string), string).s, now, zone, start, why) ||
+	if (!time_parse(word("%.*s", (int)(divider - input.s), input.s).s, now, zone, start, why) ||
 	    !end_parse(divider + 1, now, zone, *start, end, why))
 		return false;
 	if (*end <= *start)

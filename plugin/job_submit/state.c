@@ -55,6 +55,7 @@ void state_close(void)
 {
 	snapshot_unmap(state.snapshot);
 	close(state.socket);
+	state.socket = -1;
 	state.snapshot = NULL;
 	state.snapshot_file = (struct stat){ 0 };
 	state.checked = 0;
