@@ -52,6 +52,7 @@ enum cluster_result cluster_load_settings(struct cluster_settings *settings, str
 		return call_result(error, why, "read Slurm's configuration");
 	*settings = (struct cluster_settings){
 		.slurm_user = conf->slurm_user_id,
+		.started = conf->boot_time,
 		.suspend_timeout = conf->suspend_timeout,
 		.resume_timeout = conf->resume_timeout,
 		.has_accounting = conf->accounting_storage_enforce & ACCOUNTING_ENFORCE_ASSOCS,

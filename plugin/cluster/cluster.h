@@ -22,6 +22,7 @@ struct cluster_settings {
 	char name[64];
 	char mail_program[512], mail_domain[256];
 	uid_t slurm_user;
+	time_t started; /* when slurmctld did */
 	time_t suspend_timeout, resume_timeout;
 	bool has_accounting; /* reservations can name only users and accounts that slurmdbd knows */
 	bool private_jobs, private_reservations, private_usage;

@@ -128,8 +128,15 @@ static unsigned plan_coming(const struct host *host, const struct cluster_node *
 	if (node->powered_down && !node->power_up_asked &&
 	    (needs_vm || host->is_awaited || (host->has_vm && host->vm.state != VM_LEAVING)))
 		steps |= HOST_POWER_UP;
+	if (!node->powering_up || !is_verified(host))
+		return steps;
 	/* Slurm waits for ever for a node that booted before it asked. */
-	return node->powering_up && has_booted(host, node) ? steps | HOST_POWER_UP_DONE : steps;
+	if (has_booted(host, node))
+		return steps | HOST_POWER_UP_DONE;
+	/* A slurmd registers once, and the slurmctld that heard it may have died. */
+	if (terms->slurm_started >= host->vm.created && !node_is_held(node))
+		return steps | HOST_POWER_UP_DONE | HOST_CALL;
+	return steps;
 }
 
 static unsigned plan_going(const struct host *host, const struct cluster_node *node)

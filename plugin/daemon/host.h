@@ -27,11 +27,12 @@ enum host_step {
 	HOST_RESET = 1 << 3, /* ends a power-down, or our drain, of a node that has no VM */
 	HOST_POWER_UP = 1 << 4,
 	HOST_POWER_UP_DONE = 1 << 5,
-	HOST_POWER_DOWN = 1 << 6,
-	HOST_MARK = 1 << 7,
-	HOST_OPEN = 1 << 8, /* marks it too */
-	HOST_CREATE = 1 << 9,
-	HOST_DELETE = 1 << 10,
+	HOST_CALL = 1 << 6, /* has slurmctld ask its slurmd to register */
+	HOST_POWER_DOWN = 1 << 7,
+	HOST_MARK = 1 << 8,
+	HOST_OPEN = 1 << 9, /* marks it too */
+	HOST_CREATE = 1 << 10,
+	HOST_DELETE = 1 << 11,
 };
 
 /* What is the same for all of a booking's hosts. */
@@ -40,6 +41,7 @@ struct host_terms {
 	time_t end; /* for the mark */
 	time_t boot_limit;
 	int64_t now_ms;
+	time_t slurm_started;
 };
 
 /* How far a host has come. Each stage implies those before it. */

@@ -15,7 +15,7 @@
 #define RELEASE_PATIENCE (5 * MINUTE) /* for Slurm to power down nodes whose VMs are gone */
 
 /* These rest on what Google says now, and not on what it said a few seconds ago. */
-#define WEIGHTY_STEPS (HOST_DOWN | HOST_MARK | HOST_OPEN | HOST_CREATE | HOST_DELETE)
+#define WEIGHTY_STEPS (HOST_DOWN | HOST_CALL | HOST_MARK | HOST_OPEN | HOST_CREATE | HOST_DELETE)
 
 static struct hosts *hosts_create(const struct booking *booking)
 {
@@ -52,10 +52,10 @@ static struct host_terms terms_of(const struct tracker *tracker)
 {
 	const struct daemon *daemon = tracker->daemon;
 
-	return (struct host_terms){
-		tracker->booking->id, jobs_end(tracker),
-		later(daemon->settings.resume_timeout, daemon->config.boot_allowance), clock_ms()
-	};
+	return (struct host_terms){ tracker->booking->id, jobs_end(tracker),
+				    later(daemon->settings.resume_timeout,
+					  daemon->config.boot_allowance),
+				    clock_ms(), daemon->settings.started };
 }
 
 static bool is_slice(const struct tracker *tracker)

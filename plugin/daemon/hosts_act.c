@@ -182,6 +182,9 @@ static const struct node_step {
 	{ HOST_RESET, CLUSTER_NODE_RESUME, NULL },
 	{ HOST_POWER_UP, CLUSTER_NODE_POWER_UP, NULL },
 	{ HOST_POWER_UP_DONE, CLUSTER_NODE_POWER_UP_DONE, NULL },
+	/* Slurm keeps jobs off a resumed node until it has answered. */
+	{ HOST_CALL, CLUSTER_NODE_RESUME, NULL },
+	{ HOST_CALL, CLUSTER_NODE_DRAIN, NODE_REASON "its slurmd has not registered" },
 	{ HOST_POWER_DOWN, CLUSTER_NODE_POWER_DOWN, NULL },
 	{ HOST_MARK, CLUSTER_NODE_KEEP, NULL },
 	{ HOST_OPEN, CLUSTER_NODE_RESUME, NULL },
@@ -208,12 +211,12 @@ static bool update_nodes(struct tracker *tracker, const struct node_step *step, 
 							   ? hosts->each[i].vm.address
 							   : hosts->names[i]);
 		}
-	if (step->step & (HOST_MARK | HOST_OPEN)) {
-		change.comment = comment.s;
+	if (step->step & (HOST_CALL | HOST_MARK | HOST_OPEN))
 		change.addresses = (char **)addresses->pdata;
-	} else if (step->step == HOST_UNMARK) {
+	if (step->step & (HOST_MARK | HOST_OPEN))
+		change.comment = comment.s;
+	else if (step->step == HOST_UNMARK)
 		change.comment = "";
-	}
 
 	bool went_well = cluster_update_nodes((char **)names->pdata, (int)names->len, &change,
 					      why) == CLUSTER_OK;

@@ -11,8 +11,8 @@
 #include "daemon/engine.h"
 
 #define RESCAN_FIRST_MS 2
-#define RESCAN_BUSY_MS (10 * SECOND_MS) /* at the longest, for a user with jobs in an open window \
-					 */
+/* At the longest, for a user with jobs in an open window. */
+#define RESCAN_BUSY_MS (10 * SECOND_MS)
 #define RESCAN_LONGEST_MS (5 * MINUTE_MS)
 #define RING_LASTS_MS MINUTE_MS
 #define FULL_SCAN_MS (30 * MINUTE_MS)
@@ -39,12 +39,6 @@ struct intake {
 	GHashTable *changed;   /* jobs that we have changed since the present scan began */
 	struct watch everyone;
 	bool is_scanning;
-};
-
-struct scan {
-	struct daemon *daemon;
-	uid_t uid;
-	GHashTable *homes; /* job id to its tracker */
 };
 
 struct intake *intake_create(void)
@@ -166,20 +160,28 @@ static bool take_stray(struct daemon *daemon, const struct cluster_job *job,
 	return job_dismiss(job, reason.s, why);
 }
 
-/* Takes the job if it has a tracker. False if it should be looked at again soon. */
-static bool take_job(struct scan *scan, struct cluster_job **job)
+/* The booking that an unfinished job of ours belongs to or asks for; otherwise 0. */
+static uint64_t booking_of(struct daemon *daemon, const struct cluster_job *job,
+			   struct request *request)
 {
-	struct daemon *daemon = scan->daemon;
-	struct request request;
-	struct text why;
-
-	if ((*job)->state == CLUSTER_JOB_FINISHED || !request_thaw((*job)->comment, &request))
-		return true;
+	if (job->state == CLUSTER_JOB_FINISHED || !request_thaw(job->comment, request))
+		return 0;
 
 	const struct decision *decision =
-		g_hash_table_lookup(daemon->intake->decisions, &request.booking);
-	uint64_t booking = decision ? decision->booking : request.booking;
+		g_hash_table_lookup(daemon->intake->decisions, &request->booking);
 
+	return decision ? decision->booking : request->booking;
+}
+
+/* Takes the job if it has a tracker. False if it should be looked at again soon. */
+static bool take_job(struct daemon *daemon, struct cluster_job **job)
+{
+	struct request request;
+	uint64_t booking = booking_of(daemon, *job, &request);
+	struct text why;
+
+	if (!booking)
+		return true;
 	if (!tracker_find(daemon, booking) && !take_stray(daemon, *job, &request, &booking, &why)) {
 		if (why.length)
 			log_line(LOG_WARNING, "job %u: %s", (*job)->id, why.s);
@@ -194,26 +196,33 @@ static bool take_job(struct scan *scan, struct cluster_job **job)
 	watch->due_ms = MIN(watch->due_ms, clock_ms() + (clock_now() >= tracker->booking->start
 								 ? RESCAN_BUSY_MS
 								 : RESCAN_LONGEST_MS));
-	g_hash_table_insert(scan->homes, ID_KEY((*job)->id), tracker);
 	if (!g_hash_table_contains(daemon->intake->changed, ID_KEY((*job)->id)))
 		hand_over(tracker, g_steal_pointer(job));
 	return true;
 }
 
-static void forget_missing(const struct scan *scan, struct tracker *tracker)
+/* Takes from the trackers those of the user's jobs that the scan does not show as theirs. */
+static void forget_missing(struct daemon *daemon, uid_t uid, const GPtrArray *jobs)
 {
-	const struct cluster_job *job;
+	g_autoptr(GHashTable) homes = g_hash_table_new(NULL, NULL);
+	const struct cluster_job *known;
+	struct request request;
 	GHashTableIter each;
 
-	g_hash_table_iter_init(&each, tracker->jobs);
-	while (g_hash_table_iter_next(&each, NULL, (void **)&job)) {
-		if ((scan->uid != ANY_USER && job->uid != scan->uid) ||
-		    g_hash_table_lookup(scan->homes, ID_KEY(job->id)) == tracker)
-			continue;
-		g_hash_table_iter_remove(&each);
-		jobs_changed(tracker);
-		if (!g_hash_table_size(tracker->jobs))
-			daemon_outdate(scan->daemon);
+	FOR_EACH(job, (struct cluster_job **)jobs->pdata, jobs->len)
+		g_hash_table_insert(homes, ID_KEY((*job)->id),
+				    tracker_find(daemon, booking_of(daemon, *job, &request)));
+	FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers) {
+		g_hash_table_iter_init(&each, tracker->jobs);
+		while (g_hash_table_iter_next(&each, NULL, (void **)&known)) {
+			if ((uid != ANY_USER && known->uid != uid) ||
+			    g_hash_table_lookup(homes, ID_KEY(known->id)) == tracker)
+				continue;
+			g_hash_table_iter_remove(&each);
+			jobs_changed(tracker);
+			if (!g_hash_table_size(tracker->jobs))
+				daemon_outdate(daemon);
+		}
 	}
 }
 
@@ -228,25 +237,22 @@ static bool load_and_take(struct daemon *daemon, uid_t uid, struct text *why)
 {
 	g_autoptr(GPtrArray) jobs =
 		g_ptr_array_new_with_free_func((GDestroyNotify)cluster_job_free);
-	g_autoptr(GHashTable) homes = g_hash_table_new(NULL, NULL);
-	struct scan scan = { daemon, uid, homes };
 
 	if ((uid == ANY_USER ? cluster_load_jobs(jobs, why)
 			     : cluster_load_user_jobs(uid, jobs, why)) != CLUSTER_OK)
 		return false;
+	/* Whether a new job may buy depends on which of the earlier ones are left. */
+	forget_missing(daemon, uid, jobs);
 	/* First come, first served: of two equal submissions, the earlier buys. */
 	g_ptr_array_sort(jobs, compare_ids);
 	FOR_EACH(job, (struct cluster_job **)jobs->pdata, jobs->len) {
-		if (take_job(&scan, job))
+		if (take_job(daemon, job))
 			continue;
 
 		struct watch *watch = watch_for(daemon->intake, (*job)->uid);
 
 		watch->due_ms = MIN(watch->due_ms, clock_ms() + RETRY_MS);
 	}
-	FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers)
-		if (g_hash_table_size(tracker->jobs))
-			forget_missing(&scan, tracker);
 	return true;
 }
 

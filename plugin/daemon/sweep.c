@@ -236,6 +236,7 @@ static enum cluster_result watch_slurm(struct daemon *daemon, bool was_away, str
 
 	if (cluster_load_settings(&settings, why) != CLUSTER_OK)
 		return CLUSTER_UNREACHABLE;
+	was_away |= settings.started != daemon->settings.started;
 	daemon->settings = settings;
 	task_notify();
 	if (!view_refresh(daemon, VIEW_RESERVATIONS, 0, why) ||

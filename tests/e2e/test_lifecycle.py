@@ -161,7 +161,7 @@ def test_a_shared_reservation_runs_only_the_vms_that_its_jobs_need(cluster):
 @pytest.mark.promise
 def test_without_the_daemon_calendar_jobs_wait_and_others_run(cluster):
     cluster.sim("stop", "slurmcald")
-    job = cluster.sbatch(*purchase(cluster), "--quiet")
+    job = cluster.sbatch(*purchase(cluster))
     cluster.wait_for_job(cluster.sbatch(), "COMPLETED")
     assert cluster.purchases() == []
     cluster.sim("start", "slurmcald")

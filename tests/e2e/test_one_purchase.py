@@ -72,7 +72,7 @@ def test_an_insert_with_an_unknown_outcome_buys_once(cluster, fault):
 
 def test_a_daemon_killed_during_the_insert_finds_its_purchase(cluster):
     cluster.fault("hang", "1", "futureReservations.insert")
-    job = cluster.sbatch(*purchase(cluster), "--quiet")
+    job = cluster.sbatch(*purchase(cluster))
     cluster.wait_for(cluster.purchases)
     cluster.sim("restart", "slurmcald")
     approve(cluster)

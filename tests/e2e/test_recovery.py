@@ -49,6 +49,28 @@ def test_a_vm_that_never_registers_is_shown_as_such_and_replaced(cluster):
     assert vms_made(cluster) == ["h4d-1", "h4d-2", "h4d-2"]
 
 
+@pytest.mark.promise
+def test_a_registration_that_slurmctld_lost_in_a_crash_is_asked_for_again(cluster):
+    job = book(cluster)
+    cluster.fault("never-boot")
+    cluster.advance_to(cluster.booking("lab")["start"])
+    wait_for_status(cluster, "1/1 VMs running")
+    cluster.wait_for(lambda: "POWERING_UP" in cluster.node("h4d-1")["State"])
+    cluster.sim("stop", "slurmcald")
+    shut_down_slurmctld(cluster)
+    state = cluster.path(f"{ROOT}/state/slurmctld/node_state")
+    before_registration = state.read_bytes()
+    cluster.sim("start", "slurmctld")
+    cluster.start(f"{ROOT}/lib/vm", "h4d-1")
+    cluster.wait_for(lambda: "POWERING_UP" not in cluster.node("h4d-1")["State"])
+    cluster.sim("stop", "slurmctld")
+    state.write_bytes(before_registration)
+    cluster.sim("start", "slurmctld")
+    cluster.sim("start", "slurmcald")
+    cluster.wait_for_job(job, "COMPLETED")
+    assert vms_made(cluster) == ["h4d-1"]
+
+
 def test_a_partial_insert_is_followed_by_one_for_the_rest(cluster):
     job = book(cluster, nodes=3)
     cluster.fault("partial-bulk-insert", "2")
@@ -88,7 +110,8 @@ def test_a_quota_that_fails_at_the_start_is_told_once_and_waited_out(cluster):
     cluster.wait_for(lambda: cluster.log("slurmcald").count("cannot create VMs") >= 3)
     cluster.fault("clear")
     cluster.wait_for_job(job, "COMPLETED")
-    assert sum("refused to create VMs" in mail["body"] for mail in cluster.mail()) == 1
+    told = [mail["to"] for mail in cluster.mail() if "refused to create VMs" in mail["body"]]
+    assert sorted(told) == ["root", "user1"]
 
 
 def test_an_outage_at_google_stops_neither_running_nor_joining_jobs(cluster):
@@ -176,7 +199,7 @@ def test_a_full_disk_stops_purchases_and_idles_no_node(cluster):
     cluster.sim("start", "slurmcald")
     job = book(cluster)
     cluster.run("sh", "-c", f"cat /dev/zero >{STATE}/filler", check=False)
-    cluster.sbatch(*purchase(cluster, f"--begin={cluster.in_days(20)}", name="more"), "--quiet")
+    cluster.sbatch(*purchase(cluster, f"--begin={cluster.in_days(20)}", name="more"))
     cluster.wait_for(lambda: "disk is full" in cluster.log("slurmcald"))
     open_window(cluster)
     cluster.wait_for_job(job, "COMPLETED")
@@ -204,7 +227,7 @@ def test_a_reload_keeps_the_old_configuration_if_the_new_is_bad_or_strands_a_boo
 
 def test_a_purchase_outlasts_munged_being_down(cluster):
     cluster.fault("hang", "1", "futureReservations.insert")
-    job = cluster.sbatch(*purchase(cluster), "--quiet")
+    job = cluster.sbatch(*purchase(cluster))
     cluster.wait_for(cluster.purchases)
     cluster.sim("stop", "munged")
     cluster.sim("stop", "slurmcald")

@@ -171,6 +171,7 @@ def test_slurmrestd_takes_a_job(cluster):
 def test_https_is_verified_against_the_system_authorities(cluster):
     [endpoint] = re.findall("(?m)^Endpoint=(.*)", cluster.path(cluster.CALENDAR_CONF).read_text())
     assert endpoint.startswith("https://")
+    endpoint += "/projects/demo-project/aggregated/futureReservations"
     assert cluster.run("curl", endpoint, check=False).returncode == 0
     other_name = cluster.run("curl", endpoint.replace("127.0.0.1", "localhost"), check=False)
     assert other_name.returncode == CURL_BAD_CERTIFICATE

@@ -21,7 +21,7 @@ def buy_in_console(cluster, name, machine="h4d-standard-192", count=2):
         "planningStatus": "SUBMITTED", "specificReservationRequired": True,
         "autoDeleteAutoCreatedReservations": True, "deploymentType": "DENSE",
         "timeWindow": {"startTime": f"{start:%FT%TZ}", "endTime": f"{start + timedelta(1):%FT%TZ}"},
-        "specificSkuProperties": {"totalCount": count,
+        "specificSkuProperties": {"totalCount": str(count),
                                   "instanceProperties": {"machineType": machine}}})
     assert "error" not in answer
     cluster.wait_for(lambda: "status" in cluster.google("GET", f"{REQUESTS}/{name}"))
