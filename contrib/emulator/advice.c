@@ -64,7 +64,7 @@ static bool read_range(struct call *call, struct question *question)
 static void recommend(struct emulator *emu, json_object *answer, const char *location,
 		      int64_t start_ms, int64_t length_ms)
 {
-	doc_setf(answer, "recommendationId", "%016" PRIx64, random_id(emu));
+	doc_setf(answer, "recommendationId", "%016" PRIx64, invent_id(emu));
 	doc_set_text(answer, "recommendationType", "FUTURE_RESERVATION");
 	doc_set_text(answer, "location", location);
 	doc_set(answer, "startTime", instant_utc(start_ms));

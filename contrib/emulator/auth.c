@@ -13,7 +13,7 @@ struct emulator_response auth_grant(struct emulator *emu)
 		return respond_text(503, "Service Unavailable");
 
 	g_autoptr(json_object) grant = json_object_new_object();
-	char *token = g_strdup_printf("emulated.%016" PRIx64, random_id(emu));
+	char *token = g_strdup_printf("emulated.%016" PRIx64, invent_id(emu));
 	int64_t *expiry_ms = g_new(int64_t, 1);
 
 	*expiry_ms = emu->now_ms + TOKEN_SECONDS * SECOND;

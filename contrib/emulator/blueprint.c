@@ -96,7 +96,7 @@ static int64_t disk_gb(json_object *disk)
 
 static enum metric disk_metric(json_object *disk)
 {
-	const char *type = link_name(doc_text(disk, "initializeParams.diskType"));
+	const char *type = link_leaf(doc_text(disk, "initializeParams.diskType"));
 
 	if (!type || !strcmp(type, "pd-standard"))
 		return METRIC_DISKS_GB;
@@ -122,7 +122,7 @@ bool blueprint_read(struct call *call, json_object *properties, struct blueprint
 	*blueprint = (struct blueprint){
 		.properties = properties,
 		.zone = call->zone,
-		.machine = machine_find(link_name(doc_text(properties, "machineType"))),
+		.machine = find_machine(link_leaf(doc_text(properties, "machineType"))),
 	};
 	if (!blueprint->machine)
 		return refuse_field(call, "machineType", "The machine type does not exist.");

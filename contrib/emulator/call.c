@@ -64,7 +64,7 @@ const char *call_parameter(const struct call *call, const char *name)
 	return value && *value ? value : NULL;
 }
 
-bool call_flag(const struct call *call, const char *name)
+bool call_is_set(const struct call *call, const char *name)
 {
 	const char *value = call_parameter(call, name);
 

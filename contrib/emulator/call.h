@@ -45,7 +45,7 @@ typedef void handler_fn(struct call *call);
 /* Reads a query string or a form, which may be NULL. */
 GHashTable *form_parse(const char *text);
 const char *call_parameter(const struct call *call, const char *name);
-bool call_flag(const struct call *call, const char *name);
+bool call_is_set(const struct call *call, const char *name);
 
 /* All of these return false, so that a check can explain and fail in one statement. */
 bool refuse(struct call *call, enum refusal refusal, const char *format, ...) G_GNUC_PRINTF(3, 4);

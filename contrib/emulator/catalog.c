@@ -87,7 +87,7 @@ const struct zone *zone_find(const char *name)
 	return FIND(zones, name);
 }
 
-const struct machine *machine_find(const char *name)
+const struct machine *find_machine(const char *name)
 {
 	return FIND(machines, name);
 }

@@ -54,7 +54,7 @@ extern const struct terms tpu_terms;
 
 const struct region *region_find(const char *name);
 const struct zone *zone_find(const char *name);
-const struct machine *machine_find(const char *name);
+const struct machine *find_machine(const char *name);
 const struct tpu_family *tpu_family_find(const char *name);
 
 /* Whether that many chips make a slice. */

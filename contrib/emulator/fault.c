@@ -206,7 +206,7 @@ static void token_outage(struct arguments *args)
 
 static void share_reservation(struct arguments *args)
 {
-	const struct machine *machine = machine_find(args->words[2]);
+	const struct machine *machine = find_machine(args->words[2]);
 
 	if (!machine || is_our_project(args->emu, args->words[0])) {
 		args->complaint = g_strdup("that needs another project, and a known machine type");
@@ -276,7 +276,7 @@ static bool take(struct arguments *args, const char *form, const char *word)
 	if (g_str_has_prefix(form, "ZONE"))
 		return (args->zone = zone_find(word));
 	if (g_str_has_prefix(form, "LENGTH"))
-		return (args->length_ms = length_parse(word)) >= 0;
+		return (args->length_ms = length_in_ms(word)) >= 0;
 	if (form[0] == 'N' && !g_ascii_isalpha(form[1]))
 		return (args->count = count_parse(word)) >= 0;
 

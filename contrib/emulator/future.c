@@ -98,7 +98,7 @@ static void open_reservation(struct emulator *emu, struct future *future)
 {
 	json_object *doc = future->resource.doc;
 	const char *name = doc_text(future->body, "reservationName");
-	g_autofree char *invented = g_strdup_printf("reservation-%016" PRIx64, random_id(emu));
+	g_autofree char *invented = g_strdup_printf("reservation-%016" PRIx64, invent_id(emu));
 
 	future->reservation = reservation_open(emu, future->zone, name ? name : invented,
 					       &future->shape, future->end_ms);

@@ -136,7 +136,7 @@ static bool find_policy(struct call *call, const struct resource **policy)
 
 	*policy = resource_by_link(call->emu, KIND_POLICY, link);
 	if (!link ||
-	    (*policy && region_find(link_name(doc_text((*policy)->doc, "region"))) == call->region))
+	    (*policy && region_find(link_leaf(doc_text((*policy)->doc, "region"))) == call->region))
 		return true;
 	return refuse(call, REFUSE_NOT_FOUND, "The resource '%s' was not found in region %s.", link,
 		      call->region->name);
@@ -196,7 +196,7 @@ void group_insert(struct call *call)
 	describe(call, slice, policy);
 
 	const char *base = doc_text(slice->resource.doc, "baseInstanceName");
-	unsigned first = random_id(call->emu) % 0xf000;
+	unsigned first = invent_id(call->emu) % 0xf000;
 	for (unsigned i = 0; i < size; i++)
 		g_ptr_array_add(slice->wanted,
 				g_strdup_printf("%.58s-%04x", base ? base : name, first + i));

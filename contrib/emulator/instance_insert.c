@@ -173,7 +173,7 @@ static void run_bulk(struct call *call, struct bulk *bulk)
 		emu->faults.bulk_limit = NEVER;
 		starts = within_fault(call, bulk->min_count, allowed);
 	}
-	g_snprintf(bulk->group, sizeof(bulk->group), "%016" PRIx64, random_id(emu));
+	g_snprintf(bulk->group, sizeof(bulk->group), "%016" PRIx64, invent_id(emu));
 	for (unsigned i = 0; starts && i < bulk->names->len; i++)
 		created += create_one(call, bulk, i, allowed);
 

@@ -59,7 +59,7 @@ static json_object *orphaned_disks(const struct emulator *emu)
 
 		for (size_t j = 0; vm->deleted && j < doc_length(vm->doc, "disks"); j++) {
 			json_object *disk = doc_item(vm->doc, "disks", j);
-			const char *name = link_name(doc_text(disk, "source"));
+			const char *name = link_leaf(doc_text(disk, "source"));
 
 			if (name && !doc_true(disk, "autoDelete"))
 				json_object_array_add(names, json_object_new_string(name));

@@ -98,7 +98,7 @@ static void describe(struct call *call, const char *kind)
 /* A list that should cover a zone out of reach fails, unless the caller settles for less. */
 static bool may_omit(struct call *call, const struct zone *zone)
 {
-	return call_flag(call, "returnPartialSuccess") ||
+	return call_is_set(call, "returnPartialSuccess") ||
 	       refuse(call, REFUSE_UNAVAILABLE, "The zone '%s' is unreachable.", zone->name);
 }
 

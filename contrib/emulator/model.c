@@ -66,7 +66,7 @@ void emulator_destroy(struct emulator *emu)
 	g_free(emu);
 }
 
-uint64_t random_id(struct emulator *emu)
+uint64_t invent_id(struct emulator *emu)
 {
 	uint64_t high = g_rand_int(emu->random);
 

@@ -92,7 +92,7 @@ struct emulator {
 typedef void action_fn(struct emulator *emu, void *subject);
 void schedule(struct emulator *emu, int64_t at_ms, action_fn *action, void *subject);
 
-uint64_t random_id(struct emulator *emu);
+uint64_t invent_id(struct emulator *emu);
 
 /* A zeroed structure of that size with an empty document, in no collection yet. */
 void *resource_new(struct emulator *emu, size_t size, enum kind kind, const char *scope,
@@ -117,4 +117,4 @@ GPtrArray *resources_under(const struct emulator *emu, enum kind kind, const cha
 bool is_our_project(const struct emulator *emu, const char *project);
 bool is_resource_name(const char *name);
 /* What follows the last slash. Takes NULL. */
-const char *link_name(const char *link);
+const char *link_leaf(const char *link);

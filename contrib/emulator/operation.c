@@ -59,7 +59,7 @@ struct operation *operation_start(struct call *call, const char *type, const cha
 {
 	struct emulator *emu = call->emu;
 	g_autofree char *name =
-		g_strdup_printf("operation-%" PRId64 "-%016" PRIx64, emu->now_ms, random_id(emu));
+		g_strdup_printf("operation-%" PRId64 "-%016" PRIx64, emu->now_ms, invent_id(emu));
 	enum kind kind = call->tpu_api ? KIND_TPU_OPERATION : KIND_OPERATION;
 	struct operation *operation =
 		resource_new(emu, sizeof(*operation), kind, call->scope, name);

@@ -23,7 +23,7 @@ void project_get(struct call *call)
 
 static json_object *reply_with_place(struct call *call, const char *kind)
 {
-	json_object *doc = reply_with(call, kind, link_name(call->scope));
+	json_object *doc = reply_with(call, kind, link_leaf(call->scope));
 
 	doc_set_text(doc, "status", "UP");
 	doc_setf(doc, "selfLink", "%s/%s", call->emu->link, call->scope);
@@ -51,7 +51,7 @@ void zone_get(struct call *call)
 
 void machine_type_get(struct call *call)
 {
-	const struct machine *machine = machine_find(call->name);
+	const struct machine *machine = find_machine(call->name);
 	g_autofree char *path = g_strconcat(call->scope, "/machineTypes/", call->name, NULL);
 
 	if (!machine) {

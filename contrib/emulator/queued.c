@@ -134,7 +134,7 @@ static bool check_request(struct call *call, json_object *spec)
 	    doc_true(call->body, "guaranteed.reserved"))
 		return refuse_field(call, "provisioningModel",
 				    "Calendar mode needs RESERVATION_BOUND, and nothing else.");
-	if (zone_find(link_name(doc_text(spec, "parent"))) != call->zone)
+	if (zone_find(link_leaf(doc_text(spec, "parent"))) != call->zone)
 		return refuse_field(call, "tpu.nodeSpec.parent", "Must be the request's location.");
 	if (!doc_text(spec, "node.runtimeVersion"))
 		return refuse_field(call, "tpu.nodeSpec.node.runtimeVersion", "Must be given.");
@@ -182,7 +182,7 @@ static void describe(struct call *call, struct queued *queued, json_object *node
 
 	doc_merge(queued->node->doc, node);
 	doc_setf(queued->node->doc, "name", "projects/%s/%s", emu->project, queued->node->path);
-	doc_set_int64(queued->node->doc, "id", random_id(emu) >> 1);
+	doc_set_int64(queued->node->doc, "id", invent_id(emu) >> 1);
 	doc_set_text(queued->node->doc, "queuedResource", doc_text(doc, "name"));
 }
 
@@ -223,7 +223,7 @@ void queued_delete(struct call *call)
 
 	if (!queued)
 		return;
-	if (queued->slice.hosts->len && !queued->slice.closing && !call_flag(call, "force")) {
+	if (queued->slice.hosts->len && !queued->slice.closing && !call_is_set(call, "force")) {
 		refuse(call, REFUSE_IN_USE, "The queued resource has a node: use force.");
 		return;
 	}

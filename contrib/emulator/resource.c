@@ -34,7 +34,7 @@ void *resource_new(struct emulator *emu, size_t size, enum kind kind, const char
 	resource->kind = kind;
 	resource->serial = emu->resources->len;
 	resource->path = path_of(kind, scope, name);
-	resource->name = link_name(resource->path);
+	resource->name = link_leaf(resource->path);
 	resource->doc = json_object_new_object();
 	resource->created_ms = emu->now_ms;
 	g_ptr_array_add(emu->resources, resource);
@@ -47,7 +47,7 @@ void resource_describe(struct emulator *emu, struct resource *resource)
 	json_object *doc = resource->doc;
 
 	doc_setf(doc, "kind", "compute#%s", kinds[resource->kind].item);
-	doc_setf(doc, "id", "%" PRIu64, random_id(emu));
+	doc_setf(doc, "id", "%" PRIu64, invent_id(emu));
 	doc_set(doc, resource->kind == KIND_OPERATION ? "insertTime" : "creationTimestamp",
 		instant_pacific(emu->now_ms));
 	doc_set_text(doc, "name", resource->name);
@@ -158,7 +158,7 @@ bool is_resource_name(const char *name)
 	       strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-") == length;
 }
 
-const char *link_name(const char *link)
+const char *link_leaf(const char *link)
 {
 	const char *slash = link ? strrchr(link, '/') : NULL;
 

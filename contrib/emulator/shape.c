@@ -3,7 +3,7 @@
 
 bool shape_of_vms(struct call *call, struct shape *shape, const char *machine_type, int64_t count)
 {
-	*shape = (struct shape){ .machine = machine_find(machine_type), .count = count };
+	*shape = (struct shape){ .machine = find_machine(machine_type), .count = count };
 	if (!shape->machine || !shape->machine->terms)
 		return refuse_field(call, "machineType",
 				    "Calendar mode does not offer this machine type.");

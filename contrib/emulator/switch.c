@@ -54,7 +54,7 @@ static int64_t parse_value(const struct setting *setting, const char *value)
 {
 	switch (setting->type) {
 	case LENGTH:
-		return length_parse(value);
+		return length_in_ms(value);
 	case COUNT:
 		return count_parse(value);
 	case ZONE:

@@ -4,7 +4,7 @@
 
 static bool check_properties(struct call *call, json_object *properties)
 {
-	if (!machine_find(doc_text(properties, "machineType")))
+	if (!find_machine(doc_text(properties, "machineType")))
 		return refuse_field(call, "properties.machineType",
 				    "Must be the bare name of a machine type.");
 	if (!doc_length(properties, "disks") || !doc_length(properties, "networkInterfaces"))
@@ -65,7 +65,7 @@ void unused_resource_delete(struct call *call)
 json_object *template_expand(struct call *call, const char *link, json_object *overrides)
 {
 	const struct resource *template = resource_by_link(call->emu, KIND_TEMPLATE, link);
-	const char *region = template ? link_name(doc_text(template->doc, "region")) : NULL;
+	const char *region = template ? link_leaf(doc_text(template->doc, "region")) : NULL;
 
 	if (link && !template) {
 		refuse(call, REFUSE_NOT_FOUND, "The resource '%s' was not found", link);

@@ -17,7 +17,7 @@ int64_t instant_parse(const char *text)
 	return g_date_time_to_unix(instant) * SECOND + g_date_time_get_microsecond(instant) / 1000;
 }
 
-int64_t length_parse(const char *text)
+int64_t length_in_ms(const char *text)
 {
 	static const struct {
 		const char *suffix;

@@ -14,7 +14,7 @@
 /* RFC 3339. */
 int64_t instant_parse(const char *text);
 /* Digits and one of ms, s, m, h and d. */
-int64_t length_parse(const char *text);
+int64_t length_in_ms(const char *text);
 /* Google's "86400s", with an optional fraction. */
 int64_t seconds_parse(const char *text);
 

@@ -149,7 +149,7 @@ struct vm *vm_named(const struct emulator *emu, const char *name)
 
 const char *vm_consumed_reservation(const struct vm *vm)
 {
-	return link_name(doc_text(vm->resource.doc, CONSUMED));
+	return link_leaf(doc_text(vm->resource.doc, CONSUMED));
 }
 
 void instance_stop(struct call *call)
