@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The daemon and scalendar, with many bookings."""
+
+import os
+import sqlite3
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from bench import Bench, report, seconds
+from sandbox import ROOT
+from test_scalendar_admin import buy_in_console
+
+NODES = 64
+STATE = f"{ROOT}/state/slurmcald"
+GCLOUD = os.environ.get("SLURM_CALENDAR_GCLOUD")
+TRIALS = 5
+
+
+def fill(bench, first, last):
+    """Buys bookings of one node, each by its own job, in windows two days apart."""
+    def buy(options):
+        bench.run("sbatch", *options, "--wrap=true", user="user1")
+
+    orders = [bench.order(days=10 + index // NODES * 2)[1] for index in range(first, last)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(buy, orders))
+    bench.wait_for(bench.purchases, lambda it: len(it) >= last, timeout=300)
+
+
+def await_procuring(bench):
+    """Until then the daemon asks after each request."""
+    while bench.output("scalendar", "list", "--noheader", "--format=cloud_status").count("APPROV"):
+        time.sleep(5)
+
+
+def add_ended(bench, first, last):
+    """Copies a booking and its history, as one that ended in each half hour of the past."""
+    bench.sim("stop", "slurmcald")
+    with closing(sqlite3.connect(bench.path(f"{STATE}/bookings.db"))) as store, store:
+        store.row_factory = sqlite3.Row
+        model = dict(store.execute("SELECT * FROM bookings").fetchone(), serial=None,
+                     state="ENDED", cloud_status="FULFILLED", is_settled=1)
+        events = store.execute("SELECT actor, text FROM events WHERE booking = ?",
+                               [model["id"]]).fetchall() * 2
+        for index in range(first + 1, last + 1):
+            end = int(time.time()) - index * 1800
+            row = dict(model, id=index, name=f"past{index}", job=1_000_000 + index,
+                       jobs=str(1_000_000 + index), created=end - 10 * 86400,
+                       start=end - model["length"], end=end, cancel_by=0)
+            store.execute(f"INSERT INTO bookings VALUES ({','.join('?' * len(row))})",
+                          list(row.values()))
+            store.executemany("INSERT INTO events (booking, time, actor, text, undelivered) "
+                              "VALUES (?, ?, ?, ?, 0)", [(index, end, *it) for it in events])
+    bench.sim("start", "slurmcald")
+
+
+def measure_calls():
+    """The clock moves in steps of five minutes, so anything more frequent shows as 288 a day."""
+    with Bench(NODES) as bench:
+        bench.env["FAKETIME_NO_CACHE"] = "1"
+        bench.sim("restart", "slurmcald")
+        fill(bench, 0, 100)
+        bench.advance("3m")
+        await_procuring(bench)
+        before = bench.ledger()["calls"]
+        report("calls to buy 100 bookings, until they are approved", before)
+        for _ in range(288):
+            bench.sim("advance", "5m")
+            time.sleep(0.5)
+        report("calls in the day that follows", bench.ledger()["calls"] - before)
+
+
+def gcloud_list(bench):
+    bench.path("token").write_text(bench.env["SIM_TOKEN"])
+    settings = {"CONFIG": "gcloud-config", "AUTH_ACCESS_TOKEN_FILE": "token",
+                "API_ENDPOINT_OVERRIDES_COMPUTE": bench.env["SIM_ENDPOINT"] + "/",
+                "CORE_PROJECT": "demo-project", "CORE_CHECK_GCE_METADATA": "false",
+                "CORE_DISABLE_USAGE_REPORTING": "true", "SURVEY_DISABLE_PROMPTS": "true",
+                "COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
+                "PYTHON": os.path.join(os.path.dirname(GCLOUD), "python3")}
+    return bench.duration(GCLOUD, "compute", "future-reservations", "list",
+                          env={f"CLOUDSDK_{name}": value for name, value in settings.items()})
+
+
+def compare_lists(bench):
+    ours, theirs = [], []
+    for _ in range(TRIALS):
+        theirs.append(gcloud_list(bench))
+        ours.append(bench.duration("scalendar", "list", "--state=booked"))
+    ours, theirs = statistics.median(ours), statistics.median(theirs)
+    report("scalendar list of the live ones, and gcloud's list",
+           f"{seconds(ours)} and {seconds(theirs)}: {theirs / ours:.0f} times faster")
+
+
+def command_lines(bench, tag):
+    """One round of every command, as (label, user, arguments). It leaves no live booking."""
+    shape = f"-ph4d -N1 --window={bench.in_days(50)}/+1d"
+    large = f"-pa3ultra -N64 --window={bench.in_days(50)}/+1d --max-cost=1M"
+    buy_in_console(bench, f"console{tag}")
+    for line in ("ping", "list", "list --json", "show b1", "show past1", "show 1000001",
+                 "timeline", "report", "wait b1 --for=booked", f"quote {shape}", "buying"):
+        yield line.partition(" -p")[0], "user1", line
+    for label, user, rest in (
+            ("avail", "user1", f"-ph4d -N1 --time={24 + tag % 100}h"),
+            ("book", "user1", f"own{tag} {shape} --max-cost=1k"),
+            ("keep", "user1", f"own{tag}"),
+            ("share", "user1", f"own{tag} approver"),
+            ("transfer", "user1", f"own{tag} user2"),
+            (None, "user1", f"book yes{tag} {large}"),
+            (None, "user1", f"book no{tag} {large}"),
+            ("deny", "approver", f"no{tag}"),
+            ("approve", "approver", f"yes{tag}"),
+            ("cancel", "user2", f"own{tag}"),
+            (None, "user1", f"cancel yes{tag}"),
+            ("delete", "user2", f"own{tag}"),
+            ("adopt", "root", f"console{tag}"),
+            (None, "root", f"cancel console{tag}"),
+            ("backup", "root", f"{STATE}/copy"),
+            ("doctor", "root", ""),
+            ("reconcile", "root", "")):
+        yield label, user, f"{label or ''} {rest}"
+    bench.path(f"{STATE}/copy").unlink()
+
+
+def time_commands(bench, first_tag):
+    times = {}
+    for tag in range(first_tag, first_tag + TRIALS):
+        bench.sim("stop", "slurmcald")
+        times.setdefault("the daemon's start, until it answers", []).append(
+            bench.duration("sim", "start", "slurmcald"))
+        time.sleep(2)
+        for label, user, line in command_lines(bench, tag):
+            took = bench.duration("scalendar", *line.split(), user=user)
+            time.sleep(took)  # or a list would wait for the one before it
+            times.setdefault(label, []).append(took)
+    return {label: statistics.median(each) for label, each in times.items() if label}
+
+
+def measure_commands():
+    with Bench(NODES, "--set", "ApprovalThreshold=50k", jumps=False) as bench:
+        columns = []
+        for before, live in ((0, 100), (100, 1000)):
+            fill(bench, before, live)
+            await_procuring(bench)
+            add_ended(bench, 100 * before, 100 * live)
+            time.sleep(2)
+            if GCLOUD and live == 1000:
+                compare_lists(bench)
+            columns.append(time_commands(bench, live))
+        report("medians with live and ended bookings:", "100 and 10,000; 1,000 and 100,000")
+        for label in columns[0]:
+            report(label, "; ".join(seconds(column[label]) for column in columns))
+
+
+def measure_idle():
+    with Bench(NODES, jumps=False) as bench:
+        fill(bench, 0, 1000)
+        await_procuring(bench)
+        report("memory after buying 1,000 bookings", f"{bench.daemon_mb():.1f} MB")
+        add_ended(bench, 0, 100_000)
+        time.sleep(20)
+        before = bench.daemon_cpu()
+        time.sleep(600)  # holds one sweep of Google's requests
+        report("with 100,000 ended ones too: idle CPU",
+               f"{(bench.daemon_cpu() - before) / 600:.3%} of a core")
+        for command in ("list", "report", "timeline"):
+            bench.run("scalendar", command)
+        report("memory after a list, a report and a timeline; its peak",
+               f"{bench.daemon_mb():.1f} MB; {bench.daemon_mb('VmHWM'):.1f} MB")
