@@ -15,8 +15,8 @@ controller can spend money.
 
 Each line is _Key_=_Value_ or a section's heading. Keys may be in any letter
 case, and values in quotes. A "#" or ";" at the start of a line or after a blank
-begins a comment. A key that is unknown, repeated or empty is an error. Global
-keys come before the first section.
+begins a comment, except between quotes. A key that is unknown, repeated or
+empty is an error. Global keys come before the first section.
 
 *slurmcald --check-config* checks the file, and a reload of *slurmcald*(8) puts
 it in force. A _PATH_ is absolute, and a _LIST_ is separated by commas. _AMOUNT_

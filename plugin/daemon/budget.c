@@ -11,9 +11,12 @@ time_t budget_month(const struct config *config, time_t time, int months_on)
 	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(CLAMP(time, 0, TIME_LATEST / 2));
 	g_autoptr(GDateTime) local = g_date_time_to_timezone(utc, zone);
 	int month = g_date_time_get_year(local) * 12 + g_date_time_get_month(local) - 1 + months_on;
-	g_autoptr(GDateTime) first = g_date_time_new(zone, month / 12, month % 12 + 1, 1, 0, 0, 0);
+	g_autoptr(GDateTime) first = g_date_time_new_utc(month / 12, month % 12 + 1, 1, 0, 0, 0);
+	gint64 wall = g_date_time_to_unix(first);
+	/* Where that midnight comes twice, the month begins at the first. */
+	int interval = g_time_zone_adjust_time(zone, G_TIME_TYPE_DAYLIGHT, &wall);
 
-	return g_date_time_to_unix(first);
+	return wall - g_time_zone_get_offset(zone, interval);
 }
 
 enum payer {

@@ -79,8 +79,11 @@ char *nodes_choose(struct daemon *daemon, const struct booking *booking, const s
 	note_uses(daemon, booking, &choice);
 	for (int wanted = NODE_FREE; wanted < NODE_TAKEN; wanted++)
 		for (char **name = names; name && *name && chosen->len < booking->nodes; name++)
-			if (GPOINTER_TO_INT(g_hash_table_lookup(fitness, *name)) == wanted)
+			if (GPOINTER_TO_INT(g_hash_table_lookup(fitness, *name)) == wanted) {
 				g_ptr_array_add(chosen, *name);
+				/* A host list may name a node twice. */
+				g_hash_table_remove(fitness, *name);
+			}
 	*retry = choice.retry;
 	if (chosen->len == booking->nodes)
 		return cluster_compress((char **)chosen->pdata, (int)chosen->len);

@@ -1,8 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "test_core.h"
 
-#include <stdio.h>
+#include <dlfcn.h>
+#include <malloc.h>
 #include <unistd.h>
+
+/* Calls that fill the C library's caches before anything is measured. */
+#define WARM_UP 1000
+/* What those caches may vary by, and less than 500 of the smallest blocks. */
+#define HEAP_NOISE 8192
+
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
 const char site[] = "Project=demo\n"
 		    "ShareProjects=friend,ally\n"
@@ -84,11 +96,55 @@ void set_time_zone(const char *zone)
 
 char *fixture(const char *name)
 {
-	g_autofree char *path = g_build_filename(FIXTURES, name, NULL);
+	g_autofree char *path = g_build_filename(SOURCE_DIR, "tests/unit/fixtures", name, NULL);
 	char *text = NULL;
 
 	CHECK(g_file_get_contents(path, &text, NULL, NULL), "%s", path);
 	return g_strchomp(text);
+}
+
+void *plugin_symbol(const char *plugin, const char *name)
+{
+	g_autofree char *path = g_build_filename(BUILD_DIR, plugin, NULL);
+	void *handle = dlopen(path, RTLD_NOW), *symbol = handle ? dlsym(handle, name) : NULL;
+
+	CHECK(symbol, "%s", dlerror());
+	return symbol;
+}
+
+static size_t heap_in_use(void)
+{
+	if (__sanitizer_get_current_allocated_bytes)
+		return __sanitizer_get_current_allocated_bytes();
+	return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
+static int files_in_use(void)
+{
+	g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
+	g_autofree char *maps = NULL;
+	int count = 0;
+
+	assert_true(g_file_get_contents("/proc/self/maps", &maps, NULL, NULL));
+	for (const char *map = maps; (map = strstr(map, scratch_folder())); map++)
+		count++;
+	while (g_dir_read_name(descriptors))
+		count++;
+	return count;
+}
+
+void check_no_leak(void (*call)(int serial), int count)
+{
+	for (int serial = 0; serial < WARM_UP; serial++)
+		call(serial);
+
+	int files = files_in_use();
+	size_t heap = heap_in_use();
+
+	for (int serial = 0; serial < count; serial++)
+		call(serial);
+	assert_in_range(heap_in_use(), 1, heap + HEAP_NOISE);
+	assert_int_equal(files_in_use(), files);
 }
 
 int64_t random_between(int64_t least, int64_t most)

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@
 #define DOLLARS(amount) ((money_t)((amount)*100LL + 0.5) * MONEY_CENT)
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
+#define WITH_SETUP(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 #define EACH(row, table) FOR_EACH(row, table, COUNT_OF(table))
 
 #define CHECK(condition, ...) \
@@ -53,6 +55,12 @@ void scratch_write(const char *name, const void *bytes, ssize_t size);
 
 /* A file in tests/unit/fixtures, for the caller to g_free(). */
 char *fixture(const char *name);
+
+/* Loads a plugin of this build as Slurm does, and finds one of its symbols. */
+void *plugin_symbol(const char *plugin, const char *name);
+
+/* Fails if the heap, the open files or the mapped ones have grown after that many calls. */
+void check_no_leak(void (*call)(int serial), int count);
 
 /* Seeded by $TEST_SEED, or else by 1. */
 int64_t random_between(int64_t least, int64_t most);
