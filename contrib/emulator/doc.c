@@ -14,7 +14,8 @@ json_object *doc_parse(const char *text)
 		return NULL;
 
 	json_tokener *tokener = json_tokener_new();
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	/* In its strict mode json-c 0.18 refuses text beyond ASCII. */
+	json_tokener_set_flags(tokener, g_str_is_ascii(text) ? JSON_TOKENER_STRICT : 0);
 	g_autoptr(json_object) doc = json_tokener_parse_ex(tokener, text, -1);
 	json_tokener_free(tokener);
 	return json_object_is_type(doc, json_type_object) ? g_steal_pointer(&doc) : NULL;

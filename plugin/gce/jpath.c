@@ -19,10 +19,11 @@ json_object *jpath_parse(const char *text, size_t size, const char **cause, int 
 	enum json_tokener_error error;
 	json_object *document;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	/* Not JSON_TOKENER_STRICT, with which json-c 0.18 refuses all text beyond ASCII. */
 	document = json_tokener_parse_ex(tokener, text, -1);
 	error = json_tokener_get_error(tokener);
-	if (!json_object_is_type(document, json_type_object) || strlen(text) != size)
+	if (!json_object_is_type(document, json_type_object) ||
+	    (size_t)tokener->char_offset != size)
 		json_object_put(g_steal_pointer(&document));
 	if (cause)
 		*cause = error ? json_tokener_error_desc(error) : "not one JSON object";

@@ -88,11 +88,12 @@ static bool parse(struct call *call, const char *request, size_t length)
 {
 	/* json-c counts the object and its values as two levels. */
 	json_tokener *tokener = json_tokener_new_ex(2);
+	size_t parsed;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	call->request = json_tokener_parse_ex(tokener, request, (int)length);
+	parsed = tokener->char_offset;
 	json_tokener_free(tokener);
-	if (!json_object_is_type(call->request, json_type_object) || memchr(request, 0, length))
+	if (!json_object_is_type(call->request, json_type_object) || parsed != length)
 		return fail(&call->why, "a request is one JSON object, with nothing nested in it");
 	return check_options(call->request, &call->why);
 }
