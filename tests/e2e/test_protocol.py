@@ -4,6 +4,7 @@
 import ctypes
 import json
 import re
+import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -167,13 +168,15 @@ def test_silent_clients_hold_up_nobody(cluster):
 def test_one_user_cannot_take_every_place(cluster):
     book(cluster)
     watch = json.dumps({"command": "watch", "booking": "lab", "seen": "BOOKED"})
-    lines = cluster.output("sh", "-c", 'for _ in $(seq 64); do munge -s "$0"; done',
+    lines = cluster.output("sh", "-c", 'for _ in $(seq 65); do munge -s "$0"; done',
                            f"calendar-1 request {NONCE}\n{watch}", user="user1").splitlines()
     with ExitStack() as stack:
-        for connection, line in zip(connect(cluster, 64), lines):
-            stack.enter_context(connection).sendall(f"{line}\n".encode())
-        refused = cluster.wait_for(lambda: cluster.run("scalendar", user="user1", check=False),
-                                   lambda result: result.returncode != 0, timeout=8)
+        watchers = [stack.enter_context(each) for each in connect(cluster, 65)]
+        for connection, line in zip(watchers, lines):
+            connection.sendall(f"{line}\n".encode())
+        [surplus], _, _ = select.select(watchers, [], [], 30)
+        assert read_lines(surplus) == ["!you have too many requests under way\n"]
+        refused = cluster.run("scalendar", user="user1", check=False)
         assert refused.returncode == 3 and "too many requests" in refused.stderr
         cluster.run("scalendar", "cancel", "lab")
     cluster.wait_for(lambda: cluster.run("scalendar", user="user1", check=False).returncode == 0)
