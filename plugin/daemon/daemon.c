@@ -59,9 +59,10 @@ void daemon_publish(struct daemon *daemon)
 	FILE *file = fopen(next, "we");
 	bool is_written = file && fwrite(snapshot, snapshot->size, 1, file) == 1;
 
-	if ((file && fclose(file) != 0) || !is_written || rename(next, path) != 0)
+	daemon->is_published = file && fclose(file) == 0 && is_written && rename(next, path) == 0;
+	if (!daemon->is_published && !daemon->cannot_publish)
 		log_line(LOG_ERR, "cannot write %s: %s", path, g_strerror(errno));
-	daemon->is_published = true;
+	daemon->cannot_publish = !daemon->is_published;
 }
 
 /* Returns when to look again. */

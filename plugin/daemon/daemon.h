@@ -103,7 +103,7 @@ struct daemon {
 	struct intake *intake;
 	int64_t sweep_due_ms, watch_due_ms;
 	struct snapshot *snapshot; /* NULL when it has to be made anew */
-	bool is_published;
+	bool is_published, cannot_publish;
 };
 
 /* Opens the store, loads its bookings and starts the daemon's tasks. Call it with the turn. */

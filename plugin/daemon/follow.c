@@ -25,15 +25,18 @@ static bool is_delivered(const struct booking *booking)
 	return booking->is_borrowed || has_status(booking, "FULFILLED,FAILED_PARTIALLY_FULFILLED");
 }
 
+static bool has_started(enum booking_state state)
+{
+	return state == BOOKING_STARTING || state == BOOKING_ACTIVE;
+}
+
 /* The state that Google's status puts a booking in. Capacity and the clock take it further. */
 static enum booking_state state_for(enum procurement status, enum booking_state state)
 {
-	bool has_started = state == BOOKING_STARTING || state == BOOKING_ACTIVE;
-
 	switch (status) {
 	case PROCUREMENT_DRAFTING:
 	case PROCUREMENT_PENDING_APPROVAL:
-		return state == BOOKING_BOOKED || has_started ? state : BOOKING_REQUESTING;
+		return state == BOOKING_BOOKED || has_started(state) ? state : BOOKING_REQUESTING;
 	case PROCUREMENT_UNSPECIFIED: /* It exists, and so may be billed. */
 	case PROCUREMENT_PENDING_AMENDMENT_APPROVAL:
 	case PROCUREMENT_APPROVED:
@@ -42,11 +45,11 @@ static enum booking_state state_for(enum procurement status, enum booking_state 
 	case PROCUREMENT_PROVISIONING:
 	case PROCUREMENT_FULFILLED:
 	case PROCUREMENT_FAILED_PARTIALLY_FULFILLED:
-		return has_started ? state : BOOKING_BOOKED;
+		return has_started(state) ? state : BOOKING_BOOKED;
 	case PROCUREMENT_DECLINED:
 		return BOOKING_REFUSED;
 	case PROCUREMENT_FAILED:
-		return has_started ? state : BOOKING_FAILED;
+		return has_started(state) ? state : BOOKING_FAILED;
 	case PROCUREMENT_CANCELLED:
 		break;
 	}
@@ -163,9 +166,10 @@ static bool poll_request(struct tracker *tracker, struct text *why)
 		follow_request(tracker, request);
 		gce_request_free(request);
 	} else if (result == GCE_ABSENT) {
-		/* Google deletes only what is cancelled or past. What has begun is judged by its
-		 * capacity. */
-		if (clock_now() < booking->start)
+		/* Google deletes only what is cancelled or past. What it has delivered is judged by
+		 * its capacity. */
+		if (clock_now() < booking->end && !is_delivered(booking) &&
+		    !has_started(booking->state))
 			tracker_enter(tracker, BOOKING_CANCELLED, BY_GOOGLE, NOTICE_CANCELLED,
 				      "its request was cancelled and deleted at Google");
 	}
@@ -373,7 +377,8 @@ static bool check_ahead(struct tracker *tracker, struct text *why)
 static void mind_window(struct tracker *tracker)
 {
 	if (tracker->booking->state == BOOKING_BOOKED &&
-	    lane_reached(tracker, LANE_REQUEST, tracker->booking->start + LATE_AFTER))
+	    lane_reached(tracker, LANE_REQUEST, tracker->booking->start + LATE_AFTER) &&
+	    tracker->polled_ms >= tracker->booking->start * SECOND_MS)
 		tracker_tell(tracker, NOTICE_LATE, 0,
 			     "Google has not delivered what was due at %s (the request is %s); "
 			     "jobs will get the time that remains",
@@ -398,8 +403,7 @@ static bool finish(struct tracker *tracker, struct text *why)
 
 	if (!booking_is_live(booking) || !is_over(tracker))
 		return true;
-	if (is_delivered(booking) || booking->state == BOOKING_STARTING ||
-	    booking->state == BOOKING_ACTIVE)
+	if (is_delivered(booking) || has_started(booking->state))
 		tracker_enter(tracker, BOOKING_ENDED, BY_DAEMON, NOTICE_ENDED,
 			      word("its window ended at %s", time_text(booking->end, NULL).s).s);
 	else

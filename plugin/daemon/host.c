@@ -50,8 +50,12 @@ const char *host_fault(const struct host *host, const struct cluster_node *node,
 {
 	struct mark mark;
 
-	if (!host->has_vm || host->vm.state == VM_LEAVING)
+	if (!host->has_vm)
 		return NULL;
+	if (host->vm.state == VM_LEAVING)
+		return host->leaving && terms->now_ms / 1000 > host->leaving + terms->boot_limit
+			       ? "it neither runs nor goes"
+			       : NULL;
 	if (host->vm.proof == VM_WRONG)
 		return "it is not bound to the booking's reservation";
 	if (host->vm.state == VM_STOPPED)

@@ -15,6 +15,7 @@ struct host {
 	bool is_awaited;  /* or was, when the last list was asked for */
 	int inserts;	  /* since it last served for a good while */
 	int64_t insert_after_ms, delete_after_ms;
+	time_t leaving; /* since when its VM has been VM_LEAVING, or 0 */
 	time_t needed;	/* when jobs last had a use for it */
 	unsigned steps; /* planned */
 };

@@ -90,6 +90,7 @@ bool hosts_list(struct tracker *tracker, struct text *why)
 
 		if (!vm || vm->created != host->vm.created)
 			host->delete_after_ms = 0;
+		host->leaving = vm && vm->state == VM_LEAVING ? host->leaving ?: clock_now() : 0;
 		host->has_vm = vm;
 		host->vm = vm ? *vm : (struct vm){ 0 };
 		host->is_awaited = was_creating[i];

@@ -75,7 +75,7 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	if (is_current)
 		rename_if_taken(daemon, booking);
 	/* What is long over has nothing on its nodes, which may be another booking's by now. */
-	if (!is_current && (is_dead(request) || request->end < clock_now() - DAY))
+	if (request->end < clock_now() - DAY || (is_dead(request) && request->start > clock_now()))
 		booking_set(&booking->node_list, "");
 	if (!tracker)
 		tracker = tracker_create(daemon, booking_copy(booking));
@@ -176,6 +176,7 @@ static bool sweep_cloud(struct daemon *daemon, struct text *why)
 	}
 	/* Closed reservations that have no booking would stand in the way of purchases. */
 	reservations_prune(daemon);
+	nodes_prune(daemon);
 	daemon->reconciled_ms = clock_ms();
 	if (sweep.has_rebuilt)
 		daemon_ring(daemon, ANY_USER);
