@@ -8,8 +8,11 @@
 
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* An empty array may be NULL, to which not even 0 may be added. */
 #define FOR_EACH(item, array, count) \
-	for (__typeof__((array)[0]) *item = (array); (item) < (array) + (count); (item)++)
+	for (__typeof__((array)[0]) *item = (array); (count) > 0 && (item) < (array) + (count); \
+	     (item)++)
 
 /* A message for people. What does not fit is dropped. Start it as { 0 }, or with fail(). */
 struct text {
