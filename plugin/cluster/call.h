@@ -7,10 +7,10 @@
 #include "core/task.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slurm_conf_t, slurm_free_ctl_conf)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_info_msg_t, slurm_free_node_info_msg)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, free_job_reply)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_info_msg_t, free_node_reply)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(partition_info_msg_t, slurm_free_partition_info_msg)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(reserve_info_msg_t, slurm_free_reservation_info_msg)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(reserve_info_msg_t, free_reservation_reply)
 
 /* Hidden partitions too, and no other cluster of a federation. */
 #define SHOW_OURS (SHOW_ALL | SHOW_LOCAL)

@@ -43,6 +43,72 @@ char *slurm_bit_fmt_full(bitstr_t *bitmap);
 void slurm_xfree(void **pointer);
 void slurm_free_will_run_response_msg(will_run_response_msg_t *response);
 
+/*
+ * libslurm frees a reply but for some of its strings, which differ by release. A command does not
+ * notice, but a daemon would grow by each job's AdminComment at every look. Where a release does
+ * free one, it finds NULL.
+ */
+static inline void free_string(char **string)
+{
+	slurm_xfree((void **)string);
+}
+
+static inline void free_job_reply(job_info_msg_t *reply)
+{
+	for (uint32_t index = 0; reply && index < reply->record_count; index++) {
+		slurm_job_info_t *job = &reply->job_array[index];
+
+		free_string(&job->admin_comment);
+		free_string(&job->cluster_features);
+		free_string(&job->cronspec);
+		free_string(&job->prefer);
+		free_string(&job->system_comment);
+#if SLURM_SINCE(23, 2)
+		free_string(&job->container_id);
+		free_string(&job->failed_node);
+#endif
+#if SLURM_SINCE(24, 5)
+		free_string(&job->resv_ports);
+#endif
+#if SLURM_SINCE(25, 5)
+		free_string(&job->licenses_allocated);
+#endif
+	}
+	slurm_free_job_info_msg(reply);
+}
+
+static inline void free_node_reply(node_info_msg_t *reply)
+{
+	for (uint32_t index = 0; reply && index < reply->record_count; index++) {
+		node_info_t *node = &reply->node_array[index];
+
+		free_string(&node->bcast_address);
+		free_string(&node->comment);
+		free_string(&node->extra);
+#if SLURM_SINCE(23, 11)
+		free_string(&node->instance_type);
+#endif
+#if SLURM_SINCE(24, 5)
+		free_string(&node->gpu_spec);
+#endif
+#if SLURM_SINCE(25, 11)
+		free_string(&node->parameters);
+#endif
+	}
+	slurm_free_node_info_msg(reply);
+}
+
+static inline void free_reservation_reply(reserve_info_msg_t *reply)
+{
+	for (uint32_t index = 0; reply && index < reply->record_count; index++) {
+		free_string(&reply->reservation_array[index].groups);
+#if SLURM_SINCE(23, 2)
+		free_string(&reply->reservation_array[index].comment);
+#endif
+	}
+	slurm_free_reservation_info_msg(reply);
+}
+
 /* After a failed call: whether slurmctld said no, as opposed to nothing or "try again". */
 static inline bool error_is_refusal(int error)
 {

@@ -89,7 +89,7 @@ static GPtrArray *pick_ours(job_info_msg_t *reply)
 	FOR_EACH(job, reply->job_array, reply->record_count)
 		if (is_ours(job))
 			g_ptr_array_add(ours, convert(job));
-	slurm_free_job_info_msg(reply);
+	free_job_reply(reply);
 	if (is_large)
 		malloc_trim(0);
 	return ours;

@@ -63,7 +63,7 @@ static void exam_destroy(struct exam *exam)
 {
 	g_array_unref(exam->findings);
 	g_hash_table_unref(exam->nodes_by_name);
-	slurm_free_node_info_msg(exam->nodes);
+	free_node_reply(exam->nodes);
 	slurm_free_partition_info_msg(exam->partitions);
 	slurm_free_ctl_conf(exam->slurm);
 	g_free(exam);
