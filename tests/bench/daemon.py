@@ -2,11 +2,10 @@
 """The daemon and scalendar, with many bookings."""
 
 import os
-import sqlite3
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from pathlib import Path
 
 from bench import Bench, report, seconds
 from sandbox import ROOT
@@ -36,23 +35,9 @@ def await_procuring(bench):
 
 
 def add_ended(bench, first, last):
-    """Copies a booking and its history, as one that ended in each half hour of the past."""
     bench.sim("stop", "slurmcald")
-    with closing(sqlite3.connect(bench.path(f"{STATE}/bookings.db"))) as store, store:
-        store.row_factory = sqlite3.Row
-        model = dict(store.execute("SELECT * FROM bookings").fetchone(), serial=None,
-                     state="ENDED", cloud_status="FULFILLED", is_settled=1)
-        events = store.execute("SELECT actor, text FROM events WHERE booking = ?",
-                               [model["id"]]).fetchall() * 2
-        for index in range(first + 1, last + 1):
-            end = int(time.time()) - index * 1800
-            row = dict(model, id=index, name=f"past{index}", job=1_000_000 + index,
-                       jobs=str(1_000_000 + index), created=end - 10 * 86400,
-                       start=end - model["length"], end=end, cancel_by=0)
-            store.execute(f"INSERT INTO bookings VALUES ({','.join('?' * len(row))})",
-                          list(row.values()))
-            store.executemany("INSERT INTO events (booking, time, actor, text, undelivered) "
-                              "VALUES (?, ?, ?, ?, 0)", [(index, end, *it) for it in events])
+    bench.run("/usr/bin/python3", "-", f"{STATE}/bookings.db", first, last, user="slurm",
+              input=Path(__file__).with_name("ended.py").read_text())
     bench.sim("start", "slurmcald")
 
 

@@ -45,6 +45,7 @@ static double time_call(const struct trial *trial, uint32_t uid)
 
 	slurm_init_job_desc_msg(&job);
 	job.script = script;
+	job.het_job_offset = NO_VAL;
 	job.min_nodes = 1;
 	job.time_limit = 30;
 	job.begin_time = trial->days ? time(NULL) + trial->days * DAY - DAY / 2 : 0;
