@@ -340,7 +340,7 @@ static bool next_line(struct parser *parser, FILE *file, char line[LINE_SIZE])
 
 static void read_lines(struct parser *parser, FILE *file)
 {
-	char buffer[LINE_SIZE];
+	char buffer[LINE_SIZE] = "";
 	struct text cause;
 
 	while (next_line(parser, file, buffer)) {

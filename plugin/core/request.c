@@ -105,7 +105,7 @@ static bool get_id(const char *line, const char *key, uint64_t *id)
 bool request_thaw(const char *comment, struct request *request)
 {
 	const char *segment = comment ? strstr(comment, OPENING) : NULL;
-	const char *line = segment ? segment + strcspn(segment, "|]") : NULL;
+	const char *line = segment ? segment + strcspn(segment, "|]") : "";
 
 	if (!has_prefix(line, VERSION_1) || !strchr(line, ']'))
 		return false;

@@ -11,7 +11,7 @@
 
 /* An empty array may be NULL, to which not even 0 may be added. */
 #define FOR_EACH(item, array, count) \
-	for (__typeof__((array)[0]) *item = (array); (count) > 0 && (item) < (array) + (count); \
+	for (__typeof__((array)[0]) *(item) = (array); (count) > 0 && (item) < (array) + (count); \
 	     (item)++)
 
 /* A message for people. What does not fit is dropped. Start it as { 0 }, or with fail(). */
@@ -57,7 +57,7 @@ bool list_next(const char **list, struct word *item);
 	for (struct { \
 		     const char *rest; \
 		     struct word word; \
-	     } item = { .rest = (list) }; \
+	     }(item) = { .rest = (list) }; \
 	     list_next(&(item).rest, &(item).word);)
 
 bool list_has(const char *list, const char *item);

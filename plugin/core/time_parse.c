@@ -327,7 +327,7 @@ bool time_parse_rfc3339(const char *string, time_t *time)
 static bool end_parse(const char *string, time_t now, const struct local_zone *zone, time_t start,
 		      time_t *end, struct text *why)
 {
-	time_t length;
+	time_t length = 0;
 
 	skip_spaces(&string);
 	if (!take(&string, "+"))

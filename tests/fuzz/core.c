@@ -7,7 +7,7 @@ static struct text why;
 void fuzz_amount(char *input, size_t size G_GNUC_UNUSED)
 {
 	const struct config *config = world_config();
-	money_t amount, again;
+	money_t amount, again = 0;
 
 	if (config_parse_price(config, input, &amount, &why)) {
 		g_assert_true(amount > 0 && price_parse(money_number(amount).s, &again, &why));
@@ -40,7 +40,7 @@ void fuzz_time(char *input, size_t size G_GNUC_UNUSED)
 {
 	const char *typed = strsep(&input, "\t");
 	struct local_zone zone = { 0 };
-	time_t time, other;
+	time_t time, other = 0;
 
 	local_zone_parse(input, &zone);
 	if (time_parse(typed, NOW, &zone, &time, &why))

@@ -200,11 +200,12 @@ TEST(a_store_with_any_page_damaged_is_set_aside)
 	restore_fixture();
 	assert_true(g_file_get_contents(scratch_path(STORE_FILE), &sound, &size, NULL));
 	for (size_t offset = 0; offset < size; offset += page / 2) {
-		g_autofree char *damaged = memcpy(g_malloc(size), sound, size);
+		char *damaged = memcpy(g_malloc(size), sound, size);
 
 		memset(damaged + offset, 0xee, page / 2);
 		scratch_empty();
 		scratch_write(STORE_FILE, damaged, (ssize_t)size);
+		g_free(damaged);
 		open_store();
 		assert_int_equal(access(scratch_path(STORE_FILE ".corrupt-1800000000"), F_OK), 0);
 		assert_string_equal(FOUND(0), "");
@@ -238,7 +239,7 @@ static struct booking booking_of(uint64_t id, char *user, char *account, int dol
 	struct booking booking = format_1;
 
 	booking.id = id;
-	booking.owner = *user;
+	booking.owner = g_str_hash(user);
 	booking.user = user;
 	booking.account = account;
 	booking.start = at("2027-02-28T00:00:00-08:00");

@@ -8,7 +8,8 @@
 
 #include "test_core.h"
 
-#define QUOTE "script=#!\tpartition=h4d\tmin_nodes=2\ttime_limit=60"
+#define SHAPE "partition=h4d\tmin_nodes=2\ttime_limit=60"
+#define QUOTE "script=#!\t" SHAPE
 #define PURCHASE QUOTE "\tmax_cost=1k"
 #define JOIN "reservation=cal-b0"
 
@@ -99,7 +100,7 @@ TEST(only_sbatch_with_a_ceiling_buys)
 {
 	expect_refused(ALICE, QUOTE, "To buy it, add");
 	expect_refused(ALICE, QUOTE "\tadmin_comment=" FIT_TEST_COMMENT, "To buy it, add");
-	expect_refused(ALICE, PURCHASE + strlen("script=#!"), "srun and salloc never");
+	expect_refused(ALICE, SHAPE "\tmax_cost=1k", "srun and salloc never");
 	expect_refused(ALICE, PURCHASE "\thet_job_offset=0", "heterogeneous");
 	expect_refused(ALICE, word(PURCHASE "\tbitflags=%ju", (uintmax_t)CRON_JOB).s, "scrontab");
 	expect_refused(ALICE, PURCHASE "\tSPANK_CALENDAR_INSIDE=-", "inside a job");
