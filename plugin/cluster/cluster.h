@@ -13,7 +13,7 @@
 
 enum cluster_result {
 	CLUSTER_OK,
-	CLUSTER_REFUSED, /* slurmctld answered no */
+	CLUSTER_REFUSED,     /* slurmctld answered no */
 	CLUSTER_UNREACHABLE, /* no answer, or "try again": an update may have taken effect */
 };
 
@@ -41,7 +41,11 @@ bool cluster_user_is_listed(uid_t uid, const char *list); /* of users and @group
 
 /* Jobs */
 
-enum cluster_job_state { CLUSTER_JOB_PENDING, CLUSTER_JOB_RUNNING, CLUSTER_JOB_FINISHED };
+enum cluster_job_state {
+	CLUSTER_JOB_PENDING,
+	CLUSTER_JOB_RUNNING,
+	CLUSTER_JOB_FINISHED
+};
 
 /* One record: a job, a started task of an array, or all of an array's tasks that have not. */
 struct cluster_job {
@@ -50,10 +54,10 @@ struct cluster_job {
 	uid_t uid;
 	enum cluster_job_state state; /* one that is being requeued is pending */
 	bool is_held;
-	bool is_stuck; /* its dependency can never be met */
-	int nodes; /* held if it runs, else the least that it needs */
+	bool is_stuck;			/* its dependency can never be met */
+	int nodes;			/* held if it runs, else the least that it needs */
 	int64_t minutes, least_minutes; /* 0 for none or unlimited */
-	time_t submitted, begin, deadline, started, ends; /* 0 for none */
+	time_t submitted, begin, deadline, started, ends;	 /* 0 for none */
 	char *partition, *account, *qos, *reservation, *comment; /* AdminComment; none is NULL */
 };
 
@@ -107,7 +111,7 @@ struct cluster_node {
 	bool powered_down, powering_up, powering_down;
 	bool power_up_asked, power_down_asked; /* and not yet acted on */
 	bool drained, down, responding;
-	bool busy; /* a job runs or completes on it */
+	bool busy;	       /* a job runs or completes on it */
 	time_t slurmd_started; /* by the node's clock; 0 if it has not registered */
 };
 
@@ -123,14 +127,14 @@ enum cluster_node_action {
 	CLUSTER_NODE_RESUME,
 	CLUSTER_NODE_POWER_UP,
 	CLUSTER_NODE_POWER_UP_DONE, /* for a node that registered before Slurm powered it up */
-	CLUSTER_NODE_POWER_DOWN, /* at once, whatever runs there */
+	CLUSTER_NODE_POWER_DOWN,    /* at once, whatever runs there */
 };
 
 /* What is NULL stays as it is. */
 struct cluster_node_change {
 	enum cluster_node_action action;
 	const char *reason;
-	const char *comment; /* "" clears it */
+	const char *comment;	/* "" clears it */
 	char *const *addresses; /* one for each node */
 };
 

@@ -62,8 +62,10 @@ void intake_free(struct intake *intake)
 
 static struct watch *watch_for(struct intake *intake, uid_t uid)
 {
-	struct watch *watch = uid == ANY_USER ? &intake->everyone
-					      : g_hash_table_lookup(intake->watches, ID_KEY(uid));
+	if (uid == ANY_USER)
+		return &intake->everyone;
+
+	struct watch *watch = g_hash_table_lookup(intake->watches, ID_KEY(uid));
 
 	if (!watch) {
 		watch = g_new(struct watch, 1);

@@ -33,7 +33,7 @@ bool store_save(struct store *store, const struct booking *booking, const struct
 struct store_filter {
 	uint64_t id;
 	const char *name, *user, *partition;
-	uint32_t job; /* that bought or joined it */
+	uint32_t job;	 /* that bought or joined it */
 	time_t from, to; /* its window meets this span */
 	bool unsettled;
 	int limit;
@@ -53,7 +53,10 @@ bool store_history(struct store *store, uint64_t booking,
 		   struct text *why);
 
 /* Notices go out by two channels, each of which keeps its own place in the queue. */
-enum notice_channel { NOTICE_BY_MAIL, NOTICE_BY_PROGRAM };
+enum notice_channel {
+	NOTICE_BY_MAIL,
+	NOTICE_BY_PROGRAM
+};
 
 struct notice {
 	int64_t serial;

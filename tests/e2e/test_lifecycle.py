@@ -106,8 +106,8 @@ def test_a_late_start_shortens_the_job_and_nothing_starts_before_it(cluster):
 def test_jobs_join_until_the_end_and_those_left_are_cancelled_with_the_reason(cluster):
     book(cluster)
     booking = open_window(cluster)
-    assert cluster.output("srun", "-Q", "--reservation=cal-lab", "hostname", user="user1") == "h4d-1"
-    assert cluster.output("salloc", "-Q", "-ph4d", "srun", "hostname", user="user1") == "h4d-1"
+    for command in (["srun", "-Q", "--reservation=cal-lab"], ["salloc", "-Q", "-ph4d", "srun"]):
+        assert cluster.output(*command, "hostname", user="user1") == "h4d-1"
 
     cluster.advance_to(booking["end"], hours=-2)
     result = cluster.try_sbatch("--reservation=cal-lab", "--exclusive", "--time=10:00:00",
