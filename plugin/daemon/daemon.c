@@ -105,6 +105,8 @@ static void dispatch(void *argument)
 		if (now_ms < before_ms - SECOND_MS) {
 			log_line(LOG_WARNING, "the clock has gone back by %s",
 				 length_text((before_ms - now_ms) / SECOND_MS).s);
+			FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers)
+				tracker_forget_times(tracker);
 			look_again(daemon);
 		}
 		before_ms = now_ms;

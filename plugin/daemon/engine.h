@@ -8,6 +8,9 @@
 #define SECOND_MS ((int64_t)1000)
 #define MINUTE_MS (60 * SECOND_MS)
 
+/* Google may stop VMs a little before the window ends. A time earlier than this is not that. */
+#define EARLY_STOP_MOST (2 * HOUR)
+
 #define ID_KEY(id) GUINT_TO_POINTER(id)
 
 typedef struct cluster_job cluster_job_t;
@@ -72,6 +75,9 @@ void tracker_tell(struct tracker *tracker, const char *notice, int64_t round, co
 /* Tells of a problem, once a day for each text. */
 void tracker_report(struct tracker *tracker, const char *format, ...) PRINTF(2, 3);
 
+/* The clock has gone back, so what is planned is too far off. */
+void tracker_forget_times(struct tracker *tracker);
+
 void lane_start(struct tracker *tracker, enum lane lane);
 void lane_wake(struct tracker *tracker, enum lane lane);
 void lane_due(struct tracker *tracker, enum lane lane, int64_t at_ms); /* or sooner */
@@ -86,7 +92,9 @@ bool hosts_step(struct tracker *tracker, struct text *why);
 bool jobs_step(struct tracker *tracker, struct text *why);
 
 void purchase_free(struct purchase *purchase);
+void purchase_forget_times(struct purchase *purchase);
 void hosts_free(struct hosts *hosts);
+void hosts_forget_times(struct hosts *hosts);
 
 /* follow.c */
 

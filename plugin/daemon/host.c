@@ -45,6 +45,11 @@ static bool is_powered(const struct cluster_node *node)
 	       !node->power_down_asked;
 }
 
+bool host_is_overdue(const struct host *host, const struct host_terms *terms)
+{
+	return terms->now_ms / 1000 - terms->skew > host->vm.created + terms->boot_limit;
+}
+
 const char *host_fault(const struct host *host, const struct cluster_node *node,
 		       const struct host_terms *terms)
 {
@@ -66,8 +71,7 @@ const char *host_fault(const struct host *host, const struct cluster_node *node,
 		return node->down && has_prefix(node->reason, SLURM_SILENT)
 			       ? "its slurmd does not respond"
 			       : NULL;
-	if (!has_booted(host, node) && !node->busy &&
-	    terms->now_ms / 1000 > host->vm.created + terms->boot_limit)
+	if (!has_booted(host, node) && !node->busy && host_is_overdue(host, terms))
 		return is_verified(host) ? "its slurmd has not registered" : "it has not started";
 	return NULL;
 }

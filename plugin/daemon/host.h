@@ -43,6 +43,7 @@ struct host_terms {
 	time_t boot_limit;
 	int64_t now_ms;
 	time_t slurm_started;
+	time_t skew; /* of our clock against Google's, by which VMs are dated */
 };
 
 /* How far a host has come. Each stage implies those before it. */
@@ -55,6 +56,8 @@ enum host_stage {
 
 enum host_stage host_stage(const struct host *host, const struct cluster_node *node,
 			   const struct host_terms *terms);
+
+bool host_is_overdue(const struct host *host, const struct host_terms *terms); /* with its boot */
 
 /* Why its VM has to be replaced; NULL if it has none, or need not be. */
 const char *host_fault(const struct host *host, const struct cluster_node *node,

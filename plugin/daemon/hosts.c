@@ -31,6 +31,18 @@ static struct hosts *hosts_create(const struct booking *booking)
 	return hosts;
 }
 
+void hosts_forget_times(struct hosts *hosts)
+{
+	if (!hosts)
+		return;
+	hosts->listed_ms = 0;
+	hosts->began = earlier(hosts->began, clock_now());
+	FOR_EACH(host, hosts->each, hosts->count) {
+		host->insert_after_ms = host->delete_after_ms = host->leaving = 0;
+		host->needed = earlier(host->needed, clock_now());
+	}
+}
+
 void hosts_free(struct hosts *hosts)
 {
 	if (!hosts)
@@ -52,10 +64,13 @@ static struct host_terms terms_of(const struct tracker *tracker)
 {
 	const struct daemon *daemon = tracker->daemon;
 
-	return (struct host_terms){ tracker->booking->id, jobs_end(tracker),
+	return (struct host_terms){ tracker->booking->id,
+				    jobs_end(tracker),
 				    later(daemon->settings.resume_timeout,
 					  daemon->config.boot_allowance),
-				    clock_ms(), daemon->settings.started };
+				    clock_ms(),
+				    daemon->settings.started,
+				    gce_counters(daemon->gce)->clock_skew };
 }
 
 static bool is_slice(const struct tracker *tracker)
@@ -125,8 +140,7 @@ static void plan_slice(struct tracker *tracker, const struct host_terms *terms)
 		host->steps &= ~(HOST_MARK | HOST_OPEN);
 		host->steps |= node->drained ? 0 : HOST_DRAIN;
 		if (host->has_vm && host->vm.state != VM_LEAVING &&
-		    (is_broken ||
-		     (is_missing && terms->now_ms / 1000 > host->vm.created + terms->boot_limit)))
+		    (is_broken || (is_missing && host_is_overdue(host, terms))))
 			host->steps |= HOST_DELETE;
 	}
 }
@@ -384,6 +398,10 @@ bool hosts_step(struct tracker *tracker, struct text *why)
 		tracker->hosts_are_clear = true;
 		return true;
 	}
+	/* It may have been taken for over, by a clock that was ahead. */
+	if (!is_over(tracker) && tracker->hosts)
+		tracker->hosts->gone = 0;
+	tracker->hosts_are_clear = false;
 	if (is_placed(tracker->booking))
 		lane_reached(tracker, LANE_HOSTS, closing_time(tracker));
 	if (!is_over(tracker) && state != BOOKING_STARTING && state != BOOKING_ACTIVE)

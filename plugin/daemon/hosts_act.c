@@ -4,8 +4,6 @@
 
 #define INSERT_PAUSE_LONGEST_MS (2 * MINUTE_MS)
 #define DELETE_REPEAT_MS (30 * SECOND_MS)
-/* Google may stop VMs a little before the window ends. A time earlier than this is not that. */
-#define EARLY_STOP_MOST (2 * HOUR)
 
 /* A fleet with copies of its strings, which last while the turn passes. */
 struct crew {
@@ -197,8 +195,11 @@ static bool update_nodes(struct tracker *tracker, const struct node_step *step, 
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new();
 	struct cluster_node_change change = { step->action, step->reason, NULL, NULL };
+	/* By Google's clock, since it is held against the times at which VMs were made and booted.
+	 */
 	struct mark mark = { .booking = tracker->booking->id,
-			     .verified = clock_now(),
+			     .verified =
+				     clock_now() - gce_counters(tracker->daemon->gce)->clock_skew,
 			     .end = jobs_end(tracker) };
 
 	COPY(mark.name, tracker->booking->name);

@@ -440,6 +440,7 @@ bool jobs_step(struct tracker *tracker, struct text *why)
 
 	if (is_over(tracker))
 		return clear_away(tracker, why);
+	tracker->jobs_are_clear = false;
 	if (is_placed(tracker->booking))
 		lane_reached(tracker, LANE_JOBS, closing_time(tracker));
 	/* The status changes at these times. */

@@ -26,6 +26,11 @@ void purchase_free(struct purchase *purchase)
 	g_free(purchase);
 }
 
+void purchase_forget_times(struct purchase *purchase)
+{
+	purchase->doubted_ms = MIN(purchase->doubted_ms, clock_ms());
+}
+
 static bool give_up(struct tracker *tracker, enum booking_state state, const char *reason)
 {
 	if (booking_is_live(tracker->booking) && !is_placed(tracker->booking))

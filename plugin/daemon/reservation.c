@@ -177,14 +177,15 @@ enum cluster_result reservation_keep(struct tracker *tracker, struct text *why)
 	return result;
 }
 
-static bool name_is_held_by_another(struct daemon *daemon, const struct booking *booking, bool live)
+static const struct tracker *find_namesake(struct daemon *daemon, const struct booking *booking,
+					   bool live)
 {
 	FOR_EACH_VALUE(struct tracker, other, daemon->trackers)
 		if (other->booking->id != booking->id && holds_reservation(other) &&
 		    booking_is_live(other->booking) == live &&
 		    same(other->booking->name, booking->name))
-			return true;
-	return false;
+			return other;
+	return NULL;
 }
 
 bool reservation_remove(struct tracker *tracker, struct text *why)
@@ -198,8 +199,9 @@ bool reservation_remove(struct tracker *tracker, struct text *why)
 
 	/* After a restart, the name may be a newer booking's already. */
 	const struct cluster_reservation *found = find(daemon, name.s);
-	bool is_gone = (found && found->end != closing_time(tracker) &&
-			name_is_held_by_another(daemon, tracker->booking, true)) ||
+	const struct tracker *heir = find_namesake(daemon, tracker->booking, true);
+	bool is_gone = (found && heir &&
+			(found->end != closing_time(tracker) || reservation_looks_right(heir))) ||
 		       cluster_delete_reservation(name.s, why) == CLUSTER_OK;
 
 	view_outdate(daemon, VIEW_RESERVATIONS);
@@ -222,7 +224,7 @@ bool reservation_looks_right(const struct tracker *tracker)
 bool reservation_name_is_foreign(struct daemon *daemon, const struct booking *booking)
 {
 	return !*booking->node_list && find(daemon, reservation_name(booking).s) &&
-	       !name_is_held_by_another(daemon, booking, false);
+	       !find_namesake(daemon, booking, false);
 }
 
 bool parking_keep(struct daemon *daemon, struct text *why)

@@ -90,6 +90,27 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	sweep->has_rebuilt |= is_current;
 }
 
+static void note_latest(const struct event *event, void *latest)
+{
+	*(time_t *)latest = later(*(time_t *)latest, event->time);
+}
+
+/* We took a 404 for its cancellation, or a clock that was ahead for its end. */
+static bool is_closed_wrongly(struct daemon *daemon, const struct booking *known,
+			      const struct gce_request *request)
+{
+	time_t left = request->end - daemon->config.end_margin - clock_now(), closed = 0;
+	struct text why;
+
+	/* The page may be older than the status that ended it. */
+	if (booking_is_live(known) || list_has("CANCELLED,DECLINED,FAILED", known->cloud_status))
+		return false;
+	if (known->state == BOOKING_CANCELLED || left > EARLY_STOP_MOST)
+		return request->end > clock_now();
+	store_history(daemon->store, known->id, note_latest, &closed, &why);
+	return left > 0 && closed > clock_now();
+}
+
 /* A request that no tracker has as its own. */
 static void consider(struct sweep *sweep, const struct gce_request *request)
 {
@@ -120,9 +141,7 @@ static void consider(struct sweep *sweep, const struct gce_request *request)
 		   (booking_is_live(known) ? !known->sent && (is_first || !is_dead(request))
 					   : !is_dead(request) && !is_placed(known))) {
 		rebuild(sweep, known, described, request);
-	} else if (!booking_is_live(known) && known->state != BOOKING_ENDED && !is_dead(request) &&
-		   request->end > clock_now() && same(known->cloud_status, request->status_name)) {
-		/* We took a 404 for its cancellation, and yet it is there. */
+	} else if (!is_dead(request) && is_closed_wrongly(daemon, known, request)) {
 		rebuild(sweep, known, described, request);
 	}
 }

@@ -194,6 +194,14 @@ void tracker_wake(struct tracker *tracker)
 		lane_wake(tracker, lane);
 }
 
+void tracker_forget_times(struct tracker *tracker)
+{
+	tracker->cancelled_ms = 0;
+	hosts_forget_times(tracker->hosts);
+	if (tracker->purchase)
+		purchase_forget_times(tracker->purchase);
+}
+
 /* The last thing that happens to a tracker, once the other lanes have left nothing behind. */
 static bool settle(struct tracker *tracker, struct text *why)
 {
