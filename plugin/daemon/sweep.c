@@ -51,13 +51,32 @@ static void restore(struct daemon *daemon, struct booking *booking, const struct
 	booking_set(&booking->reason, "");
 }
 
-static void rename_if_taken(struct daemon *daemon, struct booking *booking)
+static void make_name_unique(struct booking *booking)
 {
-	FOR_EACH_VALUE(struct tracker, other, daemon->trackers)
-		if (other->booking->id != booking->id && booking_is_live(other->booking) &&
-		    same(other->booking->name, booking->name))
-			booking_set(&booking->name,
-				    word("%.30s-%.8s", booking->name, id_text(booking->id).s).s);
+	booking_set(&booking->name, word("%.30s-%.8s", booking->name, id_text(booking->id).s).s);
+}
+
+/* The later of two took the name when the earlier seemed over, and Slurm knows it by that name. */
+static void settle_name(struct daemon *daemon, struct booking *booking)
+{
+	FOR_EACH_VALUE(struct tracker, other, daemon->trackers) {
+		if (other->booking->id == booking->id || !booking_is_live(other->booking) ||
+		    !same(other->booking->name, booking->name))
+			continue;
+		if (other->booking->created >= booking->created) {
+			make_name_unique(booking);
+			return;
+		}
+
+		struct booking *renamed = booking_copy(other->booking);
+
+		make_name_unique(renamed);
+		tracker_record(
+			other, renamed,
+			&(struct event){ .actor = BY_DAEMON,
+					 .text = "renamed, since a later booking has its name" });
+		tracker_wake(other);
+	}
 }
 
 static void rebuild(struct sweep *sweep, const struct booking *known,
@@ -73,7 +92,7 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	 */
 	booking->is_kept |= !known;
 	if (is_current)
-		rename_if_taken(daemon, booking);
+		settle_name(daemon, booking);
 	/* What is long over has nothing on its nodes, which may be another booking's by now. */
 	if (request->end < clock_now() - DAY || (is_dead(request) && request->start > clock_now()))
 		booking_set(&booking->node_list, "");
