@@ -53,6 +53,8 @@ static void note_stored(const struct booking *booking, void *unused)
 	(void)unused;
 	if (!known || (*known)->state != booking->state)
 		stir();
+	if (!booking_is_live(booking))
+		g_hash_table_add(disk.closed, g_memdup(&booking->id, sizeof(booking->id)));
 	if (known)
 		g_ptr_array_remove_fast(disk.bookings, *known);
 	g_ptr_array_add(disk.bookings, booking_copy(booking));
@@ -167,12 +169,14 @@ void disk_prepare(void)
 	sqlite3_vfs_register(sqlite3_vfs_find("unix-excl"), true);
 	published = g_malloc0(SNAPSHOT_SIZE);
 	next_published = g_malloc0(SNAPSHOT_SIZE);
+	disk.closed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	disk.bookings = g_ptr_array_new_with_free_func((GDestroyNotify)booking_free);
 }
 
 void disk_begin(void)
 {
-	disk = (struct disk){ .bookings = disk.bookings };
+	disk = (struct disk){ .closed = disk.closed, .bookings = disk.bookings };
+	g_hash_table_remove_all(disk.closed);
 	published->count = 0;
 	remove_store();
 }

@@ -15,6 +15,7 @@ extern struct disk {
 	bool is_full, has_backup;
 	enum store_fate fate; /* before the daemon's next start */
 	bool has_amnesia;     /* since such a fate, no daemon has stored what Google lists */
+	GHashTable *closed;   /* the ids of those that were ever stored as over */
 	GPtrArray *bookings;  /* as they were last committed */
 } disk;
 

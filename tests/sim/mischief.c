@@ -54,7 +54,7 @@ static bool end_request(void)
 
 	if (bought)
 		google_fault("status %s %s", chance(60) ? "CANCELLED" : "FAILED", bought->name);
-	if (bought && chance(50))
+	if (bought && world.now_ms < bought->start_ms && chance(50))
 		google_call("DELETE",
 			    word("zones/%s/futureReservations/%s", bought->zone, bought->name).s,
 			    NULL);
@@ -88,6 +88,9 @@ static bool start_strangers_vm(void)
 	const struct node *node = any_node();
 	const char *zone = NULL;
 
+	/* The hosts of a queued TPU go by other names, and the model has no addresses. */
+	if (has_prefix(node->name, "v5e"))
+		return false;
 	FOR_EACH_VM(vm)
 		if (!vm->is_deleted && same(vm->node, node->name))
 			return false;
@@ -101,6 +104,7 @@ static bool start_strangers_vm(void)
 		"'networkInterfaces':[{}]}",
 		node->name, zone);
 
+	slurm.may_mislead_guard = true;
 	return google_call("POST", word("zones/%s/instances", zone).s, body);
 }
 
@@ -126,6 +130,7 @@ static bool buy_for_stranger(void)
 
 static bool update_node(enum cluster_node_action action, const char *reason, const char *comment)
 {
+	slurm.may_mislead_guard = true;
 	return !slurm.is_down && node_update(any_node(), &(struct cluster_node_change){
 								 action, reason, comment, NULL });
 }
@@ -160,6 +165,7 @@ static bool disturb_slurmd(bool reboots, int64_t length_ms)
 	if (!node_has_slurmd(node))
 		return false;
 	trace("vm: %s %s", node->name, reboots ? "reboots" : "loses its slurmd");
+	slurm.may_mislead_guard |= reboots;
 	node->heard = clock_now();
 	guest->slurmd_ms = world.now_ms + length_ms;
 	guest->booted_ms = reboots ? guest->slurmd_ms : guest->booted_ms;
@@ -206,6 +212,7 @@ static bool change_reservation(void)
 
 	struct reservation changed = *found;
 
+	changed.is_meddled_with = true;
 	if (chance(50))
 		changed.users = keep(user_name(FIRST_UID + roll(USERS)).s);
 	else
@@ -221,7 +228,7 @@ static bool reserve_for_stranger(void)
 	return !slurm.is_down &&
 	       reservation_set(&(struct reservation){ STRANGERS_RESERVATION, node->name, "root", "",
 						      node_bit(node), clock_now(),
-						      clock_now() + 20 * DAY, false },
+						      clock_now() + 20 * DAY, false, false },
 			       &why);
 }
 
@@ -318,6 +325,13 @@ static bool jump_clock(void)
 	return true;
 }
 
+static bool throw_clock(void)
+{
+	set_skew(spread(MINUTES(5), DAYS(8)) * (chance(50) ? 1 : -1));
+	world.clock_was_wild = slurm.may_mislead_guard = true;
+	return true;
+}
+
 const struct mischief mischiefs[] = {
 	{ "fault: no capacity", WHILE_BUYING, LONG_MS, .line = "no-capacity" },
 	{ "fault: no capacity in one zone", WHILE_BUYING, LONG_MS,
@@ -373,7 +387,8 @@ const struct mischief mischiefs[] = {
 	{ "fault: store is an old backup", ANY_TIME, LONG_MS, .strike = restore_store },
 	{ "backups", WHILE_BUYING, LONG_MS, .strike = process_back_up },
 	{ "backups", ANY_TIME, LONG_MS, .strike = process_back_up },
-	{ "fault: clock jumps", ANY_TIME, LONG_MS, .strike = jump_clock },
+	{ "fault: clock is off by up to 4 minutes", ANY_TIME, LONG_MS, .strike = jump_clock },
+	{ "fault: clock is off by up to 8 days", ANY_TIME, SHORT_MS, .strike = throw_clock },
 };
 
 const int mischief_count = COUNT_OF(mischiefs);

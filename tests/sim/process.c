@@ -87,11 +87,16 @@ void process_kill(void)
 	state.is_dead = state.daemon->is_stopping = true;
 }
 
+static gboolean is_unsaved(void *id, void *tracker, void *unused)
+{
+	(void)id, (void)unused;
+	return ((struct tracker *)tracker)->is_unsaved;
+}
+
 void process_reap(void)
 {
-	if (process_is_up() && state.daemon->reconciled_ms && disk.fate == STORE_KEPT &&
-	    !disk.is_full)
-		disk.has_amnesia = false;
+	if (disk.has_amnesia && process_is_up() && state.daemon->reconciled_ms)
+		disk.has_amnesia = g_hash_table_find(state.daemon->trackers, is_unsaved, NULL);
 	if (!state.is_dead)
 		return;
 	tasks_drain();

@@ -214,6 +214,10 @@ static void check_insert(const char *body)
 	bool has_fit_job = false;
 
 	require(intent, PROMISE_CONSENT, "nobody asked for %s", body);
+	/* An approver can give consent anew. */
+	require(!g_hash_table_contains(disk.closed, &booking) || *described(body, "approver").s,
+		PROMISE_CONSENT,
+		"an insert leaves for a booking that had been refused or withdrawn");
 	require(world.now_ms < state.buying_off_ms + RACE_MS, PROMISE_CONSENT,
 		"an insert leaves while buying is off");
 	require(intent->is_jobless || intent->has_job ||
@@ -260,7 +264,7 @@ void promises_see_job_cancel(const struct job *job)
 
 	require(job->booking, PROMISE_UNNOTICED, "the daemon cancels ordinary job %u", job->id);
 	if (!deal || deal->bought->is_dead || job->uid != deal->intent->uid ||
-	    deal->intent->is_transferred)
+	    deal->intent->is_transferred || world.clock_was_wild)
 		return;
 	/* A job needs ten minutes to start, a requeued one two more, and the clock may be ahead. */
 	require(later(clock_now(), job->begin) >
@@ -333,7 +337,8 @@ static void check_tracked(const struct deal *deal)
 	const struct bought *bought = deal->bought;
 	const struct booking *stored = disk_booking(bought->booking);
 
-	if (bought->is_dead || world.now_ms / 1000 >= deal_jobs_end(deal) || disk.has_amnesia)
+	if (bought->is_dead || world.now_ms / 1000 >= deal_jobs_end(deal) || disk.has_amnesia ||
+	    world.clock_was_wild)
 		return;
 	require(stored && booking_is_live(stored) && stored->sent &&
 			same(stored->zone, bought->zone),

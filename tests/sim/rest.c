@@ -90,6 +90,19 @@ static void check_booking(const struct booking *booking)
 	       "booking %s is still being cancelled", booking->name);
 }
 
+static void check_snapshot(void)
+{
+	struct market market = disk_market();
+	size_t live = 0;
+
+	FOR_EACH_STORED(booking)
+		live += booking_is_live(*booking);
+	FOR_EACH(listing, market.listings, market.count)
+		expect(disk_booking(listing->id) && booking_is_live(disk_booking(listing->id)),
+		       "job_submit still offers booking %s", listing->name);
+	expect(market.count == live, "job_submit does not know of every live booking");
+}
+
 static bool could_start(const struct job *job, const struct booking *booking)
 {
 	const struct deal *deal = deal_of(booking->id);
@@ -140,8 +153,8 @@ static void check_reservation(const struct reservation *reservation)
 		if (booking_is_live(*booking) &&
 		    same(reservation->name, word(RESERVATION_PREFIX "%s", (*booking)->name).s))
 			return;
-	expect(has_prefix(reservation->name, PARKING_PREFIX), "reservation %s has no booking",
-	       reservation->name);
+	expect(has_prefix(reservation->name, PARKING_PREFIX) || reservation->is_meddled_with,
+	       "reservation %s has no booking", reservation->name);
 }
 
 static void check_google(void)
@@ -180,6 +193,7 @@ void promises_check_rest(void)
 	FOR_EACH(partition, site.config.partitions, site.config.partition_count)
 		expect(reservation_named(word(PARKING_PREFIX "%s", partition->name).s),
 		       "partition %s has nowhere to park", partition->name);
+	check_snapshot();
 	check_google();
 }
 

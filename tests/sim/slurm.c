@@ -79,6 +79,7 @@ void slurm_start(void)
 		return;
 	trace("slurmctld starts");
 	slurm.is_down = false;
+	site.settings.started = clock_now();
 	FOR_EACH_NODE(node) {
 		node->slurmd_started = 0;
 		node->heard = clock_now();

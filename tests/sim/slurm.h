@@ -58,6 +58,7 @@ struct reservation {
 	node_set nodes;
 	time_t start, end;
 	bool overlaps;
+	bool is_meddled_with; /* so that it no longer looks like ours */
 };
 
 /* What slurmctld saves, each part in a file of its own. */
@@ -81,6 +82,7 @@ extern struct slurm {
 		struct reservation each[RESERVATIONS_MOST];
 	} reservations;
 	struct guest guests[NODES_MOST];
+	bool may_mislead_guard; /* something has been done to nodes or jobs that can fail a job */
 	bool is_down, munge_is_down, directory_is_down;
 } slurm;
 

@@ -286,7 +286,8 @@ static struct reservation take_in(const struct cluster_reservation *wanted)
 				     nodes_in(wanted->nodes),
 				     later(wanted->start, clock_now()),
 				     wanted->end,
-				     wanted->overlaps };
+				     wanted->overlaps,
+				     false };
 }
 
 enum cluster_result cluster_create_reservation(const struct cluster_reservation *wanted,

@@ -203,6 +203,8 @@ static void launch(struct job *job)
 	slurm_touch(PART_JOBS);
 	trace("slurm: job %u is launched", job->id);
 	job->launched = clock_now();
+	require(is_allowed || slurm.may_mislead_guard || job->is_meddled_with, CONVERGENCE,
+		"job %u is given a node on which the guard fails it", job->id);
 	if (!is_allowed)
 		job_end(job, "job: failed by the guard");
 }

@@ -83,7 +83,11 @@ static void buy(void *subject)
 {
 	struct intent *intent = subject;
 
-	if (intent->is_jobless)
+	if (intent->after)
+		process_command(
+			intent->uid, "{'command':'book','name':'%s','after':'%s','max-cost':'%s'}",
+			intent->name, name_of(intent->after).s, money_number(intent->ceiling).s);
+	else if (intent->is_jobless)
 		process_command(intent->uid,
 				"{'command':'book','name':'%s','partition':'%s','nodes':'%d',"
 				"'window':'%s','max-cost':'%s'}",
@@ -166,6 +170,13 @@ static void reconcile(void *unused)
 {
 	(void)unused;
 	process_command(ADMINISTRATOR, "{'command':'reconcile'}");
+}
+
+static void back_up(void *unused)
+{
+	(void)unused;
+	if (process_back_up())
+		tally("backups", 1);
 }
 
 /* Jobs */
@@ -272,6 +283,18 @@ static void vary_purchase(struct intent *intent)
 	intent->is_held = chance(4);
 }
 
+static struct intent *add_follower(const struct intent *before)
+{
+	struct intent *intent =
+		add_intent(before->partition, before->nodes, before->earliest + before->length);
+
+	intent->uid = before->uid;
+	intent->length = before->length;
+	intent->after = before;
+	intent->is_jobless = true;
+	return intent;
+}
+
 static struct intent *invent_intent(time_t anchor)
 {
 	const struct intent *last = intents.count ? &intents.each[intents.count - 1] : NULL;
@@ -304,6 +327,7 @@ static void plan_deeds(struct intent *intent, int64_t asked_ms)
 		{ share, 20, 3 },
 		{ stop_sharing, 0, 4 },
 		{ transfer, 2, 2 },
+		{ back_up, 25, 5 },
 		{ reconcile, 3, 3 },
 		{ join, 15, 20 },
 		{ join_as_friend, 8, 12 },
@@ -333,10 +357,13 @@ void users_plan(void)
 
 	intents.count = 0;
 	while (intents.count < count) {
-		struct intent *intent = invent_intent(anchor);
+		const struct intent *last = &intents.each[MAX(intents.count - 1, 0)];
+		bool follows = intents.count && last->earliest == last->latest && chance(20);
+		struct intent *intent = follows ? add_follower(last) : invent_intent(anchor);
 		int64_t asked_ms =
 			world.now_ms + SECONDS(1) + spread(1, chance(60) ? 2000 : HOURS(8));
 
+		asked_ms += follows ? HOURS(12) : 0;
 		plan_deeds(intent, asked_ms);
 		faults_plan(
 			asked_ms, SECONDS(intent->earliest),
@@ -369,7 +396,7 @@ const char *life_cycle_name(int kind)
 void users_plan_life_cycle(int kind)
 {
 	const struct life_cycle *cycle = &life_cycles[kind];
-	int64_t asked_ms = world.now_ms + SECONDS(1);
+	int64_t asked_ms = world.now_ms + SECONDS(10);
 
 	intents.count = 0;
 

@@ -16,7 +16,8 @@ struct intent {
 	int nodes, tasks;
 	time_t earliest, latest, length;
 	money_t ceiling;
-	bool is_jobless; /* it is made with "scalendar book" */
+	bool is_jobless;	    /* it is made with "scalendar book" */
+	const struct intent *after; /* that it follows, with --after */
 	bool is_unfit, is_held;
 	time_t work; /* of its job */
 

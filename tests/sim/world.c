@@ -16,7 +16,7 @@
 #define TRUE_AFTER_PAUSE_MS 100
 /* Longer than any timer of the daemon's, so whatever it would do has been done. */
 #define REST_MS MINUTES(35)
-#define IDLE_CALLS_MOST 1000
+#define CALLS_MOST 2500 /* in ten seconds */
 #define STEPS_MOST 2000000
 
 struct world world;
@@ -32,7 +32,8 @@ static struct {
 	GArray *agenda; /* the next is last */
 	GStringChunk *strings;
 	int64_t stirred_ms, true_until_ms, paused_until_ms;
-	int idle_calls;
+	int64_t counted_ms;
+	int calls; /* since then */
 	bool has_rested;
 } state;
 
@@ -127,7 +128,6 @@ void stir(void)
 		state.paused_until_ms = MIN(state.paused_until_ms, world.now_ms + spread(1, 2000));
 	state.stirred_ms = world.now_ms;
 	state.true_until_ms = MAX(world.now_ms, state.paused_until_ms) + TRUE_AFTER_CHANGE_MS;
-	state.idle_calls = 0;
 	state.has_rested = false;
 }
 
@@ -144,8 +144,11 @@ void stir_at(int64_t time_ms)
 
 void count_call(void)
 {
-	require(++state.idle_calls < IDLE_CALLS_MOST, PROMISE_UNNOTICED,
-		"the daemon keeps calling, to no effect and without a pause");
+	if (world.now_ms > state.counted_ms + SECONDS(10)) {
+		state.counted_ms = world.now_ms;
+		state.calls = 0;
+	}
+	require(++state.calls < CALLS_MOST, PROMISE_UNNOTICED, "the daemon calls without a pause");
 }
 
 static void pause_daemon(int64_t due_ms)
@@ -155,13 +158,13 @@ static void pause_daemon(int64_t due_ms)
 
 	if (quiet_ms < REST_MS) {
 		pause_ms = MIN(pause_ms, REST_MS - quiet_ms);
-	} else if (faults_are_over()) {
+	} else if (faults_are_over() && tasks_next_return() == NEVER) {
 		promises_check_rest();
 		state.has_rested = true;
+		world.clock_was_wild = false;
 	}
 	state.paused_until_ms = MAX(due_ms, world.now_ms + pause_ms);
 	state.true_until_ms = state.paused_until_ms + TRUE_AFTER_PAUSE_MS;
-	state.idle_calls = 0;
 }
 
 /* When the daemon's next timer fires. */
@@ -170,7 +173,8 @@ static int64_t next_timer_ms(void)
 	int64_t due_ms = tasks_next_timer();
 
 	if (due_ms > state.true_until_ms && due_ms < NEVER &&
-	    world.now_ms >= state.paused_until_ms && tasks_next_return() == NEVER)
+	    world.now_ms >= state.paused_until_ms &&
+	    tasks_next_return() > world.now_ms + SECONDS(1))
 		pause_daemon(due_ms);
 	return MAX(due_ms, state.paused_until_ms);
 }

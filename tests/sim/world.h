@@ -18,6 +18,7 @@ extern struct world {
 	int64_t now_ms;	 /* Google's and the nodes' */
 	int64_t skew_ms; /* what the controller's clock, and so clock_ms(), adds to that */
 	int pace; /* after a quiet spell the daemon's timers are held back for that many more */
+	bool clock_was_wild; /* since the daemon last came to rest */
 	bool is_traced;
 } world;
 
@@ -34,7 +35,7 @@ void at(int64_t time_ms, void (*act)(void *subject), void *subject);
 void stir(void);
 void stir_at(int64_t time_ms);
 
-/* The daemon makes a call. One that makes too many in a row, to no effect, fails the seed. */
+/* The daemon makes a call. One that makes too many in a short time fails the seed. */
 void count_call(void);
 
 int roll(int sides); /* from 0 */
