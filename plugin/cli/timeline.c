@@ -35,11 +35,6 @@ static void lay_out(struct chart *chart, int weeks)
 		});
 }
 
-static bool meets(json_object *booking, time_t from, time_t to)
-{
-	return time_of(booking, "start") < to && from < time_of(booking, "end");
-}
-
 static void print_dates(const struct chart *chart)
 {
 	int step = (chart->cells_a_day >= 8 ? 1 : 7) * chart->cells_a_day;
@@ -58,6 +53,7 @@ static void print_dates(const struct chart *chart)
 static void print_booking(const struct chart *chart, json_object *booking)
 {
 	const char *state = string_of(booking, "state");
+	time_t start = time_of(booking, "start"), end = time_of(booking, "end");
 	bool is_wish = list_has("NEEDS_APPROVAL,REQUESTING", state);
 	struct word name =
 		word("%s", member(booking, "name") ? string_of(booking, "name") : "(private)");
@@ -65,36 +61,56 @@ static void print_booking(const struct chart *chart, json_object *booking)
 	printf("  %-*.*s %3d %s", LABEL_WIDTH - 7, LABEL_WIDTH - 7, name.s,
 	       number_of(booking, "nodes"), state_colour(state));
 	for (int i = 0; i < cell_count(chart); i++)
-		putchar(meets(booking, chart->edges[i], chart->edges[i + 1]) ? "#?"[is_wish] : ' ');
+		putchar(start < chart->edges[i + 1] && chart->edges[i] < end ? "#?"[is_wish] : ' ');
 	printf("%s", state_colour(NULL));
 	if (member(booking, "name"))
 		printf("  %s; %s", string_of(booking, "user"), terms_of(booking).s);
 	putchar('\n');
 }
 
-static int nodes_held(json_object *bookings, time_t time)
-{
-	int held = 0;
+/* A booking takes its nodes at its start, and gives them back at its end. */
+struct change {
+	time_t time;
+	int nodes;
+};
 
-	FOR_EACH_ELEMENT(booking, bookings)
-		if (meets(booking.object, time, time + 1))
-			held += number_of(booking.object, "nodes");
-	return held;
+static int compare_changes(const void *a, const void *b)
+{
+	const struct change *first = a, *second = b;
+	time_t order = first->time - second->time ?: first->nodes - second->nodes;
+
+	return (order > 0) - (order < 0);
 }
 
-/* The most are held either as the span begins, or as some booking does. */
-static int fewest_free(json_object *pool, time_t from, time_t to)
+/* The fewest nodes that are free at any moment of each cell. */
+static void count_free(const struct chart *chart, json_object *pool, int *counts)
 {
-	json_object *bookings = member(pool, "bookings");
-	int held = nodes_held(bookings, from);
+	g_autoptr(GArray) array = g_array_new(false, false, sizeof(struct change));
+	int held = 0;
 
-	FOR_EACH_ELEMENT(booking, bookings) {
-		time_t start = time_of(booking.object, "start");
+	FOR_EACH_ELEMENT(booking, member(pool, "bookings")) {
+		int nodes = number_of(booking.object, "nodes");
+		struct change both[] = { { time_of(booking.object, "start"), nodes },
+					 { time_of(booking.object, "end"), -nodes } };
 
-		if (from < start && start < to)
-			held = MAX(held, nodes_held(bookings, start));
+		g_array_append_vals(array, both, COUNT_OF(both));
 	}
-	return MAX(number_of(pool, "nodes") - held, 0);
+	g_array_sort(array, compare_changes);
+
+	const struct change *changes = (const struct change *)array->data;
+
+	for (guint cell = 0, next = 0; (int)cell < cell_count(chart); cell++) {
+		while (next < array->len && changes[next].time <= chart->edges[cell])
+			held += changes[next++].nodes;
+
+		int most = held;
+
+		while (next < array->len && changes[next].time < chart->edges[cell + 1]) {
+			held += changes[next++].nodes;
+			most = MAX(most, held);
+		}
+		counts[cell] = MAX(number_of(pool, "nodes") - most, 0);
+	}
 }
 
 /* A count stands where it begins to hold. A run too short for its digits is marked +. */
@@ -102,8 +118,7 @@ static void print_free(const struct chart *chart, json_object *pool)
 {
 	int counts[COUNT_OF(chart->edges)], cells = cell_count(chart);
 
-	for (int i = 0; i < cells; i++)
-		counts[i] = fewest_free(pool, chart->edges[i], chart->edges[i + 1]);
+	count_free(chart, pool, counts);
 	printf("  %-*s", LABEL_WIDTH - 2, "free nodes");
 	for (int i = 0, run; i < cells; i += run) {
 		struct word count = word("%d", counts[i]);
