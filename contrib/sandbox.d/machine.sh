@@ -90,6 +90,7 @@ start_clock() {
 	local libraries=(/usr/lib/*/faketime/libfaketimeMT.so.1)
 	mount -t tmpfs -o ro tmpfs /dev/shm
 	echo +0 >"$root/clock"
-	export LD_PRELOAD=${libraries[0]} FAKETIME_TIMESTAMP_FILE=$root/clock FAKETIME_NO_CACHE=1
+	LD_PRELOAD=${libraries[0]}:$(dirname "$(command -v gce-emulator)")/forklock.so
+	export LD_PRELOAD FAKETIME_TIMESTAMP_FILE=$root/clock FAKETIME_NO_CACHE=1
 	export FAKETIME_DONT_FAKE_MONOTONIC=1 FAKETIME_FORCE_MONOTONIC_FIX=0 FAKETIME_DISABLE_SHM=1
 }
