@@ -420,6 +420,13 @@ bool store_set_value(struct store *store, const char *name, int64_t value, struc
 		   why);
 }
 
+/*
+ * By the time that a copy is restored, a purchase that was under way may have been refused or
+ * withdrawn. So the copy does not go on with it; if Google has it, the sweep brings it back.
+ */
+static const char withdraw_unplaced[] = "UPDATE bookings SET sent = 0, cancel_asked = 1"
+					" WHERE state = 'REQUESTING' AND cloud_status = ''";
+
 bool store_backup(struct store *store, const char *path, struct text *why)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -435,8 +442,10 @@ bool store_backup(struct store *store, const char *path, struct text *why)
 
 	result = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
 	sqlite3_backup_finish(backup);
-	sqlite3_close(copy);
 	if (result == SQLITE_DONE)
+		result = sqlite3_exec(copy, withdraw_unplaced, NULL, NULL, NULL);
+	sqlite3_close(copy);
+	if (result == SQLITE_OK)
 		return true;
 	unlink(path);
 	return fail(why, "%s: %s", shown(path).s, sqlite3_errstr(result));
