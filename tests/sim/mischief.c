@@ -386,6 +386,7 @@ const struct mischief mischiefs[] = {
 	{ "fault: store is corrupt", ANY_TIME, LONG_MS, .strike = corrupt_store },
 	{ "fault: store is an old backup", ANY_TIME, LONG_MS, .strike = restore_store },
 	{ "backups", WHILE_BUYING, LONG_MS, .strike = process_back_up },
+	{ "reloads", ANY_TIME, LONG_MS, .strike = process_reload },
 	{ "backups", ANY_TIME, LONG_MS, .strike = process_back_up },
 	{ "fault: clock is off by up to 4 minutes", ANY_TIME, LONG_MS, .strike = jump_clock },
 	{ "fault: clock is off by up to 8 days", ANY_TIME, SHORT_MS, .strike = throw_clock },

@@ -158,6 +158,16 @@ bool process_back_up(void)
 	return process_is_up() && !disk.is_full;
 }
 
+bool process_reload(void)
+{
+	struct text why;
+
+	if (process_is_up())
+		require(daemon_reconfigure(state.daemon, &site.config, &why), CONVERGENCE,
+			"the daemon refuses its own configuration: %s", why.s);
+	return process_is_up();
+}
+
 static void send_command(void *command);
 
 static void try_again(struct command *command)

@@ -37,6 +37,7 @@ void process_start(void *unused);
 
 void process_ring(uid_t uid);
 bool process_back_up(void);
+bool process_reload(void);
 
 /* Runs a command of scalendar, written with ' for ". Its user repeats it until an answer comes. */
 void process_command(uid_t uid, const char *format, ...) PRINTF(2, 3);

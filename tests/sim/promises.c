@@ -275,7 +275,11 @@ void promises_see_job_cancel(const struct job *job)
 
 void promises_see_node_update(const struct node *node, const struct cluster_node_change *change)
 {
-	(void)change;
+	require(change->action != CLUSTER_NODE_RESUME || !node->drained || node->powering_down ||
+			!same(node->reason, ADMINISTRATORS_REASON) ||
+			world.now_ms < node->reason_ms + RACE_MS,
+		PROMISE_TRACKED, "the daemon undrains %s, which an administrator has drained",
+		node->name);
 	require(!same(node->name, ORDINARY_NODE), PROMISE_UNNOTICED,
 		"the daemon changes an ordinary node");
 }
@@ -312,8 +316,13 @@ static void check_running(const struct job *job)
 				"job %u can run on %s, whose reservation is %s", job->id, vm->name,
 				vm->reservation ?: "none");
 	}
-	if (!job->is_meddled_with)
-		promises_check_limit(job);
+	if (job->is_meddled_with)
+		return;
+	promises_check_limit(job);
+	require(job->uid == deal->intent->uid || deal->intent->is_shared ||
+			deal->intent->is_transferred,
+		PROMISE_CONSENT, "job %u runs in %s, which is not shared with its user", job->id,
+		deal->bought->name);
 }
 
 static void follow_jobs(struct intent *intent)

@@ -42,6 +42,7 @@ struct node {
 	bool powered_down, powering_up, powering_down, power_up_asked, power_down_asked;
 	bool drained, down, silent, completing;
 	time_t slurmd_started, booted, power_asked, heard;
+	int64_t reason_ms;
 	bool has_mark;
 	struct mark mark;
 };

@@ -39,10 +39,12 @@ static void set_comment(struct job *job, const char *comment)
 
 static void park(struct job *job, struct request *request, enum admission admission)
 {
-	if (admission == ADMIT_BUY)
-		intent_add_consent(job->intent, request->booking = random_id());
-	else
+	if (admission == ADMIT_BUY) {
+		request->booking = request->ticket = random_id();
+		intent_add_consent(job->intent, request->booking);
+	} else {
 		request_make_join(request, request->booking);
+	}
 
 	g_autofree char *comment = request_freeze(SITE_COMMENT, request, "waiting for slurmcald");
 

@@ -177,8 +177,10 @@ bool node_update(struct node *node, const struct cluster_node_change *change)
 		node->comment = keep(change->comment);
 		node->has_mark = mark_parse(node->comment, &node->mark);
 	}
-	if (change->reason)
+	if (change->reason) {
 		node->reason = keep(change->reason);
+		node->reason_ms = world.now_ms;
+	}
 	return act(node, change->action);
 }
 

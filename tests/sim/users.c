@@ -77,6 +77,9 @@ static void sbatch(struct intent *intent, bool has_consent, bool is_test)
 
 	if (job && !intent->job)
 		intent->job = job->id;
+	if (job && process_is_up() && chance(70))
+		process_command(job->uid, "{'command':'verdict','ticket':'%s'}",
+				id_text(job->booking).s);
 }
 
 static void buy(void *subject)
@@ -145,6 +148,8 @@ static void share(void *subject)
 {
 	const struct intent *intent = subject;
 
+	FOR_EACH_NAMESAKE(other, intent)
+		other->is_shared = true;
 	command(intent, intent->uid, "share",
 		word(",'user':'%s'", user_name(friend_of(intent)).s).s);
 }

@@ -24,7 +24,7 @@ struct intent {
 	int consent_count;
 	uint64_t consents[CONSENTS_MOST]; /* the booking ids that job_submit gave it */
 	uint32_t job;
-	bool is_approved, is_cancelled, is_transferred;
+	bool is_approved, is_cancelled, is_shared, is_transferred;
 	int completions;
 
 	bool has_job, was_abandoned;
