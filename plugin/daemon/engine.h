@@ -179,7 +179,7 @@ bool reservation_looks_right(const struct tracker *tracker);
 bool reservation_name_is_foreign(struct daemon *daemon, const struct booking *booking);
 bool parking_keep(struct daemon *daemon, struct text *why);
 
-/* Deletes closed reservations of ours that belong to no booking. */
+/* Deletes reservations of ours that belong to no booking. */
 void reservations_prune(struct daemon *daemon);
 
 /* intake.c */

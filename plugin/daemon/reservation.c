@@ -266,6 +266,23 @@ static bool is_in_a_pool(const struct config *config, const char *nodes)
 	return false;
 }
 
+/* One that is open could be the administrator's own, unless the store has its booking. */
+static bool looks_ours(struct daemon *daemon, const struct cluster_reservation *found)
+{
+	if (same(found->users, CLOSED_USERS))
+		return true;
+
+	struct text why;
+	g_autoptr(booking_t) booking =
+		store_find(daemon->store,
+			   &(struct store_filter){ .name = found->name + strlen(RESERVATION_PREFIX),
+						   .from = found->end,
+						   .to = found->end },
+			   &why);
+
+	return booking && same_list(found->nodes, booking->node_list);
+}
+
 /* They come of a lost store, or of a deletion that slurmctld lost in a crash. */
 static bool find_orphan(struct daemon *daemon, struct word *name)
 {
@@ -276,9 +293,8 @@ static bool find_orphan(struct daemon *daemon, struct word *name)
 			g_hash_table_add(names, tracker->booking->name);
 	FOR_EACH_VALUE(struct cluster_reservation, found, view_table(daemon, VIEW_RESERVATIONS))
 		if (has_prefix(found->name, RESERVATION_PREFIX) &&
-		    same(found->users, CLOSED_USERS) &&
 		    !g_hash_table_contains(names, found->name + strlen(RESERVATION_PREFIX)) &&
-		    is_in_a_pool(&daemon->config, found->nodes))
+		    is_in_a_pool(&daemon->config, found->nodes) && looks_ours(daemon, found))
 			return COPY(name->s, found->name);
 	return false;
 }
