@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /*
  * A connection to the daemon, from its first byte through the command to the reply. The input's
- * first character picks the user. server.c is included so that a socket pair can stand for a port.
+ * first character picks the user, and any lines after its first are Google's replies too.
+ * server.c is included so that a socket pair can stand for a port.
  */
 #include "daemon/server.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -47,7 +48,7 @@ static struct daemon *make_daemon(void)
 		g_assert_true(store_save(daemon->store, booking, NULL, &why));
 		tracker_create(daemon, booking);
 	}
-	daemon->is_ready = true;
+	daemon->is_ready = daemon->settings.has_accounting = true;
 	daemon->reconciled_ms = clock_ms();
 	world.holds_tasks = false;
 	world.is_stopping = &daemon->is_stopping;
@@ -92,6 +93,8 @@ void fuzz_request(char *input, size_t size)
 	munged.sender = (unsigned char)*input % 4;
 	g_assert_true(size < 2 || write(pair[1], input + 1, size - 1) > 0);
 	shutdown(pair[1], SHUT_WR);
+	world.replies = input;
+	strsep(&world.replies, "\n");
 	on_accept(listener, pair[0], NULL, 0, &server);
 	event_base_dispatch(base);
 	check_reply(pair[1]);

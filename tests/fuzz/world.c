@@ -18,7 +18,7 @@ const struct config *world_config(void)
 
 	if (!config.partition_count) {
 		g_autofree char *text =
-			g_strdup_printf("StateDir=%s\nMaxBookingCost=100k\nMonthlyBudget=1M\n%s",
+			g_strdup_printf("StateDir=%s\nMaxBookingCost=100k\nMonthlyBudget=9M\n%s",
 					scratch_folder(), site);
 
 		g_assert_true(config_from(text, strlen(text), &config, &why));
