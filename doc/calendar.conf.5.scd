@@ -110,7 +110,7 @@ A change to the first three needs a restart.
 	/var/lib/slurm-calendar.
 
 *DaemonPort*=_PORT_
-	Where *scalendar* and *sbatch* reach the daemon; 6821 by default.
+	Where *scalendar* and *sbatch* reach the daemon; 6871 by default.
 
 *MetricsAddress*=_HOST_:_PORT_|*none*
 	Where Prometheus can read /metrics; 127.0.0.1:9821 by default.

@@ -322,7 +322,7 @@ history, shared_users
 
 *SLURM_CONF*
 	Where slurm.conf is. A calendar.conf beside it is read for *DaemonHost*
-	and *DaemonPort*; without one, port 6821 of each SlurmctldHost is tried.
+	and *DaemonPort*; without one, port 6871 of each SlurmctldHost is tried.
 
 # EXAMPLES
 

@@ -411,7 +411,7 @@ static void set_defaults(struct config *config)
 	COPY(config->metrics_address, "127.0.0.1:9821");
 	COPY(config->currency, "USD");
 	COPY(config->budget_zone, "UTC");
-	config->daemon_port = 6821;
+	config->daemon_port = 6871; /* Cluster Toolkit gives slurmctld 6820 to 6830 */
 	config->max_booking_cost = config->monthly_budget = config->approval_threshold = NO_CAP;
 	config->user_budget = config->account_budget = NO_CAP;
 	config->start_slack = HOUR;

@@ -13,7 +13,7 @@ import pytest
 
 from booked import book
 
-ADDRESS = ("127.0.0.1", 6821)
+ADDRESS = ("127.0.0.1", 6871)
 NONCE = "00000000000000ab"
 CLONE_NEWNET = 0x40000000
 

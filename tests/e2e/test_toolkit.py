@@ -120,6 +120,11 @@ def test_a_booking_starts_though_slurmctld_restarts_as_its_vms_come_up(cluster):
     assert len(set(cluster.job_output(job).split())) == 2
 
 
+@pytest.mark.sandbox("--slurm", "SlurmctldPort=6817-6830")
+def test_the_daemon_keeps_off_the_ports_that_the_toolkit_gives_slurmctld(cluster):
+    cluster.run("scalendar", "doctor")
+
+
 def run_with_stand_ins(cluster, script, *arguments, **stand_ins):
     """Runs one of contrib's scripts. Returns its result and its calls to systemd."""
     for name in "systemctl", "systemd-run":
