@@ -7,6 +7,7 @@
 #include <glib/gstdio.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static short await(int fd, short events)
 {
