@@ -104,12 +104,34 @@ static void note_trial(const struct gce_trial *trial, void *exam)
 	note_google(exam, trial->result, trial->detail);
 }
 
+/* Any other answer shows that Google has let us in, and should stop no purchase. */
+static void note_denial(const struct gce_trial *trial, void *exam)
+{
+	if (trial->result == GCE_DENIED || gce_is_transient(trial->result))
+		note_trial(trial, exam);
+}
+
+static int most_cpus(const struct exam *exam, const struct pool *pool)
+{
+	g_auto(GStrv) names = cluster_expand(pool->nodes);
+	int most = 0;
+
+	for (char **name = names; name && *name; name++) {
+		const node_info_t *node = g_hash_table_lookup(exam->nodes_by_name, *name);
+
+		most = MAX(most, node ? node->cpus : 0);
+	}
+	return most;
+}
+
 static void examine_template(struct exam *exam, struct gce *gce, const struct partition *partition,
 			     const struct pool *pool, int nodes)
 {
 	struct text why = { 0 };
-	enum gce_result result =
-		gce_check_pool(gce, machine_find(partition->machine), pool, nodes, &why);
+	const struct machine *machine = machine_find(partition->machine);
+	/* More than the machine has is a finding about the nodes. */
+	int cpus = MIN(most_cpus(exam, pool), machine->cpus);
+	enum gce_result result = gce_check_pool(gce, machine, pool, nodes, cpus, &why);
 
 	exam_check(exam, "partition %s in %s: template and quota", partition->name, pool->zone);
 	note_google(exam, result, why.s);
@@ -153,7 +175,13 @@ enum diagnosis doctor_check_pool(struct daemon *daemon, const char *partition,
 		examine_settings(exam);
 		examine_partition(exam, configured->name);
 		examine_nodes(exam, configured->name, machine_find(configured->machine), pool);
+		task_release_turn();
+		examine_safeguards(exam);
+		task_take_turn();
 	}
+	if (is_well(exam, &diagnosis, why))
+		gce_probe_pool(daemon->gce, machine_find(configured->machine), pool, note_denial,
+			       exam);
 	if (is_well(exam, &diagnosis, why)) {
 		examine_template(exam, daemon->gce, configured, pool, nodes);
 		examine_clock(exam, daemon->gce);
@@ -196,7 +224,8 @@ static void examine_cluster(struct exam *exam)
 					      machine_find(partition->machine), pool);
 	}
 	task_release_turn();
-	examine_files(exam);
+	examine_safeguards(exam);
+	examine_other_files(exam);
 	task_take_turn();
 }
 

@@ -14,8 +14,8 @@ enum diagnosis {
 
 /*
  * The checks that bear on running that many nodes in the pool: Slurm's settings, the partition,
- * its nodes against the machine type, gce_check_pool() and the clock. Gives the first finding
- * with its fix. Passes the turn, so the pool must be a copy.
+ * its nodes against the machine type, the plugins, file modes, permissions, gce_check_pool() and
+ * the clock. Gives the first finding with its fix. Passes the turn, so the pool must be a copy.
  */
 enum diagnosis doctor_check_pool(struct daemon *daemon, const char *partition,
 				 const struct pool *pool, int nodes, struct text *why);

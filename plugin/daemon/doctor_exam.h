@@ -34,5 +34,6 @@ void examine_partition(struct exam *exam, const char *name);
 void examine_nodes(struct exam *exam, const char *partition, const struct machine *machine,
 		   const struct pool *pool);
 
-/* The controller's files: plugins, programs, configuration and modes. Call it without the turn. */
-void examine_files(struct exam *exam);
+/* These read the controller's files, so call them without the turn. */
+void examine_safeguards(struct exam *exam);  /* the plugins, and who can spend by writing a file */
+void examine_other_files(struct exam *exam); /* those that no purchase depends on */

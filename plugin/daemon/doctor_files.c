@@ -145,7 +145,26 @@ static void check_program(struct exam *exam, const char *key, const char *path)
 		exam_problem(exam, "make it executable by SlurmUser", "%s cannot be run", path);
 }
 
-static void check_configuration(struct exam *exam)
+void examine_safeguards(struct exam *exam)
+{
+	const struct config *config = &exam->config;
+	const char *key = *config->credentials_file ? config->credentials_file
+						    : g_getenv("GOOGLE_APPLICATION_CREDENTIALS");
+	char path[PATH_SIZE];
+
+	check_plugins(exam);
+	config_path(path);
+	exam_check(exam, "calendar.conf: mode");
+	check_mode(exam, path, OTHERS_WRITE);
+	exam_check(exam, "StateDir");
+	check_mode(exam, config->state_dir, OTHERS_WRITE);
+	if (key && *key && !*config->token_command) {
+		exam_check(exam, "credentials file");
+		check_mode(exam, key, OTHERS_WRITE | S_IROTH);
+	}
+}
+
+void examine_other_files(struct exam *exam)
 {
 	g_autofree struct config *edited = g_new0(struct config, 1);
 	char path[PATH_SIZE];
@@ -155,23 +174,6 @@ static void check_configuration(struct exam *exam)
 	exam_check(exam, "calendar.conf");
 	if (!config_load(path, edited, &why))
 		exam_problem(exam, "correct it before slurmcald is next started", "%s", why.s);
-	check_mode(exam, path, OTHERS_WRITE);
-}
-
-void examine_files(struct exam *exam)
-{
-	const struct config *config = &exam->config;
-	const char *key = *config->credentials_file ? config->credentials_file
-						    : g_getenv("GOOGLE_APPLICATION_CREDENTIALS");
-
-	check_plugins(exam);
-	check_configuration(exam);
-	exam_check(exam, "StateDir");
-	check_mode(exam, config->state_dir, OTHERS_WRITE);
-	if (key && *key) {
-		exam_check(exam, "credentials file");
-		check_mode(exam, key, OTHERS_WRITE | S_IROTH);
-	}
-	check_program(exam, "SiteResumeProgram", config->site_resume_program);
-	check_program(exam, "NoticeProgram", config->notice_program);
+	check_program(exam, "SiteResumeProgram", exam->config.site_resume_program);
+	check_program(exam, "NoticeProgram", exam->config.notice_program);
 }

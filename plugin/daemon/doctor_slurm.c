@@ -8,6 +8,9 @@
 /* Large machines take minutes to create and to boot. */
 #define RESUME_TIMEOUT_LEAST (5 * MINUTE)
 
+/* Linux keeps at least 64 bytes of each 4 KiB page, and Slurm drains a node that falls short. */
+#define FREE_MB_PER_GB (1024 - 16)
+
 #define RESUME_PROGRAM PACKAGE_TARNAME "/resume"
 
 static const char *or_none(const char *string)
@@ -171,15 +174,26 @@ static void check_shape(struct exam *exam, const node_info_t *node, const struct
 		exam_problem(exam, word("set CPUs=%d on the node in slurm.conf", machine->cpus).s,
 			     "node %s has %u CPUs, but %s has %d", node->name, node->cpus,
 			     machine->type, machine->cpus);
-	if (node->real_memory > (uint64_t)machine->memory_gb * 1024)
+	if (node->real_memory > (uint64_t)machine->memory_gb * FREE_MB_PER_GB)
 		exam_problem(exam, "lower the node's RealMemory in slurm.conf",
-			     "node %s has more memory than the %d GB of %s", node->name,
-			     machine->memory_gb, machine->type);
+			     "node %s has more memory than Linux leaves of the %d GB of %s",
+			     node->name, machine->memory_gb, machine->type);
 	if (count_gpus(node->gres) != gpus)
 		exam_problem(exam,
 			     word("give the node %d GPUs in slurm.conf and gres.conf", gpus).s,
 			     "node %s has %d GPUs, but %s has %d", node->name,
 			     count_gpus(node->gres), machine->type, gpus);
+}
+
+/* Only the TPU API names hosts itself. */
+static void check_name(struct exam *exam, const char *name, const struct machine *machine)
+{
+	if (!machine->queued &&
+	    !g_regex_match_simple("^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$", name, 0, 0))
+		exam_problem(exam,
+			     "rename it with up to 63 small letters, digits and hyphens, beginning "
+			     "with a letter",
+			     "node %s has a name that Google would not give its VM", name);
 }
 
 static void check_membership(struct exam *exam, const node_info_t *node, const char *own)
@@ -216,6 +230,7 @@ void examine_nodes(struct exam *exam, const char *partition, const struct machin
 				     "Slurm has no cloud node %s", *name);
 			return;
 		}
+		check_name(exam, *name, machine);
 		check_membership(exam, node, partition);
 		check_shape(exam, node, machine);
 	}

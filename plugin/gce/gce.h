@@ -140,7 +140,8 @@ enum gce_result gce_reservation_usable(struct gce *gce, const char *project, con
 /*
  * Whether that many VMs could be made in the pool: the template exists, is of the machine type,
  * can consume a reservation of it and leaves no disk behind, and the region's quotas for disks,
- * addresses and H4D CPUs have room. If not, GCE_REFUSED with the field and the fix.
+ * addresses and H4D CPUs have room. If not, GCE_REFUSED with the field and the fix. "cpus" is
+ * what Slurm expects of a node, or 0.
  */
 enum gce_result gce_check_pool(struct gce *gce, const struct machine *machine,
-			       const struct pool *pool, int nodes, struct text *why);
+			       const struct pool *pool, int nodes, int cpus, struct text *why);

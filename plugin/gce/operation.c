@@ -32,8 +32,11 @@ static enum gce_result outcome(struct gce *gce, json_object *operation, struct t
 		return GCE_EXISTS;
 	if (same(code, "RESOURCE_NOT_FOUND"))
 		return GCE_ABSENT;
-	/* These two do not say how far the work had come. */
-	return same(code, "") || same(code, "INTERNAL_ERROR") ? GCE_UNKNOWN : GCE_REFUSED;
+	/* Trouble of Google's own, under whatever code, does not say how far the work had come. */
+	if (same(code, "") || same(code, "INTERNAL_ERROR") ||
+	    jpath_count(operation, "httpErrorStatusCode") >= 500)
+		return GCE_UNKNOWN;
+	return GCE_REFUSED;
 }
 
 /* An operation lies in the scope of the call that began it: a zone, a region or "global". */

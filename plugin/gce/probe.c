@@ -144,27 +144,62 @@ static char *trial_url(const struct gce *gce, const struct permission *permissio
 	return g_string_free(url, false);
 }
 
-static void tell_permission(const struct probe *probe, const char *name, const char *role,
-			    enum gce_result result, struct text *why)
+static enum gce_result name_role(enum gce_result result, const struct gce *gce, const char *role,
+				 struct text *why)
 {
 	if (result == GCE_DENIED)
-		text_add(why, "; grant %s on project %s", role, probe->gce->config->project);
-	tell_outcome(probe, name, result, why);
+		text_add(why, "; grant %s on project %s", role, gce->config->project);
+	return result;
 }
 
+struct attempt {
+	struct gce *gce;
+	const struct permission *permission;
+	const char *zone; /* NULL if no site needs the permission */
+	bool is_running;
+	enum gce_result result;
+	struct text why;
+};
+
 /* Google checks the permission before it looks for the resource. */
-static void try_permission(const struct probe *probe, const struct permission *permission,
-			   const char *zone)
+static void try_permission(void *argument)
 {
-	g_autofree char *url = trial_url(probe->gce, permission, zone);
+	struct attempt *attempt = argument;
+	const struct permission *permission = attempt->permission;
+	g_autofree char *url = trial_url(attempt->gce, permission, attempt->zone);
 	struct call call = { .method = permission->method, .url = url };
-	struct text why = { 0 };
-	enum gce_result result = gce_call(probe->gce, &call, NULL, &why);
+	enum gce_result result = gce_call(attempt->gce, &call, NULL, &attempt->why);
 
 	/* A list is not found only if the project or the zone is not. */
 	if (!g_str_has_suffix(permission->name, ".list"))
 		result = ok_if(GCE_ABSENT, result);
-	tell_permission(probe, permission->name, permission->role, result, &why);
+	attempt->result = name_role(result, attempt->gce, permission->role, &attempt->why);
+	attempt->is_running = false;
+	task_notify();
+}
+
+/* All at once, since sbatch may be waiting. */
+static void try_permissions(const struct probe *probe, const struct site *sites, int count)
+{
+	g_autofree struct attempt *attempts = g_new0(struct attempt, COUNT_OF(permissions));
+
+	FOR_EACH(permission, permissions, COUNT_OF(permissions)) {
+		struct attempt *attempt = &attempts[permission - permissions];
+
+		FOR_EACH(site, sites, count)
+			if (!attempt->zone && needs(site->machine, permission->need))
+				*attempt = (struct attempt){ probe->gce, permission,
+							     site->pool.zone, .is_running = true };
+		if (attempt->zone)
+			task_start(try_permission, attempt);
+	}
+	FOR_EACH(attempt, attempts, COUNT_OF(permissions)) {
+		while (attempt->is_running)
+			task_wait(clock_ms() + 1000);
+		if (attempt->zone)
+			tell_outcome(probe, attempt->permission->name, attempt->result,
+				     &attempt->why);
+	}
 }
 
 static bool try_credentials(const struct probe *probe)
@@ -195,17 +230,18 @@ void gce_probe_permissions(struct gce *gce, gce_trial_report *report, void *argu
 	FOR_EACH(site, (struct site *)sites->data, sites->len) {
 		if (site->machine->no_advice)
 			continue;
-		tell_permission(&probe, "compute.advice.calendarMode", BUYER,
-				try_advice(gce, site, &why), &why);
+		tell_outcome(&probe, "compute.advice.calendarMode",
+			     name_role(try_advice(gce, site, &why), gce, BUYER, &why), &why);
 		break;
 	}
-	FOR_EACH(permission, permissions, COUNT_OF(permissions))
-		FOR_EACH(site, (struct site *)sites->data, sites->len) {
-			if (!needs(site->machine, permission->need))
-				continue;
-			try_permission(&probe, permission, site->pool.zone);
-			break;
-		}
+	try_permissions(&probe, (struct site *)sites->data, (int)sites->len);
+}
+
+void gce_probe_pool(struct gce *gce, const struct machine *machine, const struct pool *pool,
+		    gce_trial_report *report, void *argument)
+{
+	try_permissions(&(struct probe){ gce, report, argument }, &(struct site){ machine, *pool },
+			1);
 }
 
 static void try_site(const struct probe *probe, const struct site *site)

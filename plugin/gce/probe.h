@@ -25,6 +25,10 @@ typedef void gce_trial_report(const struct gce_trial *trial, void *argument);
  */
 void gce_probe_permissions(struct gce *gce, gce_trial_report *report, void *argument);
 
+/* The same for one pool, but for the token and advice, which a purchase has tried already. */
+void gce_probe_pool(struct gce *gce, const struct machine *machine, const struct pool *pool,
+		    gce_trial_report *report, void *argument);
+
 /*
  * Makes each call that only reads, on what the project really holds: advice for every pool, every
  * calendar-mode request and its reservation, and VMs. Templates and quotas are left to

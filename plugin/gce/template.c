@@ -55,6 +55,22 @@ static bool check_shape(json_object *properties, const struct machine *machine, 
 	return true;
 }
 
+/* Slurm drains a node that has fewer CPUs than it expects. An H4D vCPU is a whole core. */
+static bool check_cpus(json_object *properties, const struct machine *machine, int expected,
+		       struct text *why)
+{
+	int usual = machine->kind == MACHINE_H4D ? 1 : 2;
+	int threads = jpath_count(properties, "advancedMachineFeatures.threadsPerCore");
+	int cores = jpath_count(properties, "advancedMachineFeatures.visibleCoreCount");
+	int cpus = (cores > 0 ? MIN(cores, machine->cpus) : machine->cpus / usual) *
+		   (threads == 1 ? 1 : usual);
+
+	return cpus >= expected || fail(why,
+					"advancedMachineFeatures leaves %d CPUs where slurm.conf "
+					"has %d; make them agree",
+					cpus, expected);
+}
+
 static bool check_disk(json_object *disk, int index, int nodes, struct text *why)
 {
 	if (jpath_is(disk, "source", "")) {
@@ -116,7 +132,7 @@ static bool check_region(const struct pool *pool, struct text *why)
 }
 
 enum gce_result gce_check_pool(struct gce *gce, const struct machine *machine,
-			       const struct pool *pool, int nodes, struct text *why)
+			       const struct pool *pool, int nodes, int cpus, struct text *why)
 {
 	const struct pool copy = *pool;
 	g_autoptr(json_object) properties = NULL;
@@ -127,6 +143,7 @@ enum gce_result gce_check_pool(struct gce *gce, const struct machine *machine,
 	if (result != GCE_OK || machine->queued)
 		return result;
 	if (!check_region(&copy, why) || !check_shape(properties, machine, why) ||
+	    !check_cpus(properties, machine, cpus, why) ||
 	    !check_disks(properties, machine, nodes, why) ||
 	    !check_addresses(properties, nodes, why))
 		return gce_while(GCE_REFUSED, why, "instance template %s", copy.template);

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from booked import refusal
+from booked import book, refusal
 
 ETC = "/run/sandbox/etc"
+CLOCK = "/run/sandbox/clock"
 H4D_PARTITION = "PartitionName=h4d Nodes=h4d-[1-4]"
 
 
@@ -54,7 +55,7 @@ def test_each_wrong_setting_of_slurm_is_named_with_its_fix(cluster):
 
 @pytest.mark.parametrize("old, new, problem", [
     ("CoresPerSocket=96", "CoresPerSocket=128", "has 256 CPUs, but h4d-standard-192 has 192"),
-    ("RealMemory=720000", "RealMemory=900000", "more memory than the 720 GB"),
+    ("RealMemory=720000", "RealMemory=737280", "more memory than Linux leaves of the 720 GB"),
     ("Gres=gpu:8", "Gres=gpu:4", "has 4 GPUs, but a3-ultragpu-8g has 8"),
     ("Nodes=cpu-1 ", "Nodes=cpu-1,h4d-2 ", "h4d-2 is also in partition cpu"),
     ("h4d Nodes=h4d-[1-4]", "h4d Nodes=h4d-[1-3]", "h4d-4 is not in partition h4d"),
@@ -63,6 +64,26 @@ def test_nodes_are_held_against_their_machine_type_and_partition(cluster, old, n
     edit(cluster, "slurm.conf", old, new)
     cluster.sim("restart", "slurmctld")
     assert problem in "\n".join(problems(cluster).values())
+
+
+def test_a_template_that_hides_cpus_which_slurm_expects_is_found(cluster):
+    properties = cluster.google("GET", "global/instanceTemplates/a3ultra")["properties"]
+    cluster.google("POST", "global/instanceTemplates", {"name": "no-smt", "properties": {
+        **properties, "advancedMachineFeatures": {"threadsPerCore": 1}}})
+    edit(cluster, "calendar.conf", "Template=a3ultra", "Template=no-smt")
+    cluster.sim("restart", "slurmcald")
+    assert "leaves 112 CPUs where slurm.conf has 224" in "".join(problems(cluster).values())
+
+    edit(cluster, "slurm.conf", "=56 ThreadsPerCore=2", "=56 ThreadsPerCore=1")
+    cluster.sim("restart", "slurmctld")
+    assert problems(cluster) == {}
+
+
+def test_a_clock_that_differs_from_googles_is_found(cluster):
+    cluster.path("clock").write_text(f"{int(cluster.path(CLOCK).read_text()) + 120:+d}\n")
+    cluster.run("sim", "restart", "slurmcald",
+                env={"FAKETIME_TIMESTAMP_FILE": "/run/sandbox/scratch/clock"})
+    assert "ahead of Google's" in problems(cluster)["clock"]
 
 
 def test_the_spank_plugin_is_looked_for_through_includes(cluster):
@@ -88,7 +109,7 @@ def test_files_that_others_could_change_or_that_would_not_load_are_found(cluster
     cluster.path(cluster.CALENDAR_CONF).chmod(0o666)
     cluster.path("/run/sandbox/state/slurmcald").chmod(0o777)
     found = problems(cluster)
-    assert f"chmod go-w {cluster.CALENDAR_CONF}" in found["calendar.conf"]
+    assert f"chmod go-w {cluster.CALENDAR_CONF}" in found["calendar.conf: mode"]
     assert "mode 777" in found["StateDir"]
 
     edit(cluster, "calendar.conf", "Project=", "Porject=")
@@ -122,3 +143,29 @@ def test_a_finding_stops_a_purchase_in_that_partition_alone(cluster):
     cluster.sbatch("-pa3ultra", "-N1", f"--begin={cluster.in_days(5)}", "--time=1-00:00:00",
                    "--calendar-name=gpus", "--calendar-max-cost=5000")
     cluster.wait_for(cluster.purchases)
+
+
+@pytest.mark.promise
+def test_nothing_is_bought_that_could_not_be_run_cancelled_or_guarded(cluster):
+    for name in "instances.list", "futureReservations.cancel":
+        cluster.fault("deny", f"compute.{name}")
+        assert "grant roles/" in refusal(cluster)
+        cluster.fault("clear")
+    cluster.path(cluster.CALENDAR_CONF).chmod(0o666)
+    assert "chmod go-w" in refusal(cluster)
+
+
+def test_a_node_whose_name_no_vm_can_have_buys_nothing(cluster):
+    for name in "slurm.conf", "calendar.conf":
+        edit(cluster, name, "h4d-[", "h4d_[")
+    cluster.sim("restart", "slurmctld")
+    cluster.sim("restart", "slurmcald")
+    assert "node h4d_1 has a name that Google would not give its VM" in refusal(cluster)
+
+
+def test_a_permission_lost_since_the_purchase_is_reported_a_day_ahead(cluster):
+    book(cluster)
+    cluster.fault("deny", "compute.instances.*")
+    cluster.advance_to(cluster.booking("lab")["start"], hours=-23)
+    cluster.wait_for(lambda: str(cluster.mail()),
+                     lambda mail: "may not be usable" in mail and "instanceAdmin" in mail)

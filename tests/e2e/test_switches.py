@@ -83,7 +83,7 @@ def test_a_booking_that_google_will_not_cancel_stays(cluster, way):
     cluster.fault("status", "PROVISIONING")
     result = cluster.run("scalendar", "cancel", NAME, user="user1", check=False)
     assert result.returncode != 0
-    assert stages.calls(cluster, "POST", "/cancel"), result.stderr
+    assert stages.calls(cluster, "POST", f"{cluster.purchases()[0]['name']}/cancel"), result.stderr
     cluster.fault("clear")
     stages.live_through(cluster, job)
 

@@ -96,7 +96,7 @@ static enum gce_result call(struct gce *gce, char which, const struct fleet *fle
 	case 'u':
 		return gce_reservation_usable(gce, "demo", ZONE, "r", fleet->machine, &nodes, why);
 	case 't':
-		return gce_check_pool(gce, fleet->machine, world_config()->pools, fleet->count,
+		return gce_check_pool(gce, fleet->machine, world_config()->pools, fleet->count, 1,
 				      why);
 	case 'L':
 		return list_vms(gce, fleet, why);

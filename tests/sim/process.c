@@ -230,7 +230,7 @@ enum diagnosis doctor_check_pool(struct daemon *daemon, const char *partition,
 	if (cluster_load_settings(&settings, why) != CLUSTER_OK)
 		return DOCTOR_UNSURE;
 
-	enum gce_result result = gce_check_pool(daemon->gce, machine, pool, nodes, why);
+	enum gce_result result = gce_check_pool(daemon->gce, machine, pool, nodes, 0, why);
 
 	if (result != GCE_OK)
 		return gce_is_transient(result) ? DOCTOR_UNSURE : DOCTOR_ILL;

@@ -228,6 +228,7 @@ TEST(a_missing_permission_is_found_on_a_name_that_nothing_has)
 	answer("GET */reservations" NOBODY, NOT_FOUND);
 	answer("GET */instances?*", 200, "{}");
 	answer("DELETE */instances" NOBODY, NOT_FOUND);
+	fake.is_unordered = true;
 	gce_probe_permissions(fake.gce, note_failure, NULL);
 	assert_string_equal(fake.why.s,
 			    "compute.futureReservations.cancel: Google answered 403: It is so; "

@@ -94,15 +94,22 @@ static void keep(char **place, char *string)
 	*place = string;
 }
 
+static int differs(const void *exchange, const void *line)
+{
+	return !g_pattern_match_simple(((const struct exchange *)exchange)->pattern, line);
+}
+
 static struct http_reply follow_script(const struct http_request *request)
 {
 	g_autofree char *line = g_strconcat(request->method, " ", request->url, NULL);
-	g_autofree struct exchange *exchange = g_queue_pop_head(&script);
+	GList *next = fake.is_unordered ? g_queue_find_custom(&script, line, differs) : script.head;
+	g_autofree struct exchange *exchange = next ? next->data : NULL;
 
-	if (!exchange || !g_pattern_match_simple(exchange->pattern, line)) {
+	if (!exchange || differs(exchange, line)) {
 		fail_msg("got %s; expected %s", line, exchange ? exchange->pattern : "nothing");
 		abort();
 	}
+	g_queue_delete_link(&script, next);
 	g_free(exchange->pattern);
 	keep(&fake.url, g_strdup(request->url));
 	keep(&fake.headers, g_strjoinv("\n", (char **)request->headers));

@@ -43,7 +43,8 @@ extern struct fake {
 	int64_t now_ms;
 	int tokens; /* that the metadata server gave: "secret-1" and so on, each for an hour */
 	bool metadata_is_down;
-	bool is_holding; /* requests wait until the test clears this */
+	bool is_holding;   /* requests wait until the test clears this */
+	bool is_unordered; /* requests may come in any order */
 	int in_flight, tasks;
 	char *url, *body, *headers; /* of the last request, the metadata server's apart */
 	GPtrArray *bodies;

@@ -137,6 +137,9 @@ TEST(after_an_insert_only_the_operation_can_say_no)
 		{ GCE_EXISTS, FAILED("RESOURCE_ALREADY_EXISTS") },
 		{ GCE_REFUSED, FAILED("QUOTA_EXCEEDED") },
 		{ GCE_UNKNOWN, FAILED("INTERNAL_ERROR") },
+		{ GCE_UNKNOWN, 200,
+		  OPERATION("'status':'DONE','httpErrorStatusCode':504,"
+			    "'error':{'errors':[{'code':'TIMEOUT'}]}") },
 		{ GCE_UNKNOWN, 200, OPERATION("'status':'DONE','error':{}") },
 		{ GCE_UNKNOWN, 200, "{'kind':'compute#operation','name':'other','status':'DONE'}" },
 		{ GCE_UNKNOWN, 200, "{}" },
@@ -280,7 +283,7 @@ TEST(tpu7x_is_offered_without_asking)
 
 static enum gce_result check_pool(const char *type, int nodes)
 {
-	return gce_check_pool(fake.gce, machine_find(type), fake.config.pools, nodes, &fake.why);
+	return gce_check_pool(fake.gce, machine_find(type), fake.config.pools, nodes, 0, &fake.why);
 }
 
 TEST(a_template_that_cannot_be_used_is_refused_with_the_field)
