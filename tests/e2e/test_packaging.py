@@ -2,6 +2,7 @@
 """The files in contrib/packaging that must keep step with the code."""
 
 import re
+import socket
 
 from sandbox import ROOT, TOP
 
@@ -29,3 +30,20 @@ def test_the_rpm_has_the_version_of_the_release():
     [version] = re.findall(r"AC_INIT\(.*?, \[(.*?)\]", (TOP / "configure.ac").read_text())
     spec = (PACKAGING / "slurm-calendar.spec").read_text()
     assert re.findall(r"(?m)^Version: +(.*)", spec) == [version]
+
+
+def test_the_daemon_tells_systemd_that_it_is_ready_and_alive(cluster):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.settimeout(60)
+        systemd.bind(str(cluster.path("notify")))
+        cluster.path("notify").chmod(0o666)
+        cluster.run("sim", "restart", "slurmcald",
+                    env={"NOTIFY_SOCKET": f"{ROOT}/scratch/notify", "WATCHDOG_USEC": "3000000"})
+        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+
+
+def test_the_example_configuration_as_installed_disturbs_no_ordinary_job(cluster):
+    cluster.sim("stop", "slurmcald")
+    cluster.path(cluster.CALENDAR_CONF).write_text(EXAMPLE)
+    cluster.sim("restart", "slurmctld")
+    cluster.wait_for_job(cluster.sbatch(script="srun true"), "COMPLETED")
