@@ -185,7 +185,8 @@ static int decide(job_desc_msg_t *job, const struct submission *submission, char
 		return decide(job, submission, message);
 	tell(message, text.s);
 	if (admission != ADMIT_BUY && admission != ADMIT_JOIN)
-		return ECANCELED; /* Slurm prints its own words for this, and these mislead least. */
+		/* Slurm prints its own words for an error, and this one's mislead least. */
+		return ECANCELED;
 	park(job, &request, market.now);
 	if (!(admission == ADMIT_BUY ? freeze_purchase : freeze_join)(job, &request))
 		return ENOMEM;
