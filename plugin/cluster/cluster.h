@@ -136,6 +136,7 @@ struct cluster_node_change {
 	const char *reason;
 	const char *comment;	/* "" clears it */
 	char *const *addresses; /* one for each node */
+	bool are_ready; /* for a resume: all are idle and respond, so none need register again */
 };
 
 enum cluster_result cluster_update_nodes(char *const *names, int count,

@@ -89,7 +89,8 @@ enum cluster_result cluster_update_nodes(char *const *names, int count,
 	slurm_init_update_node_msg(&update);
 	update.node_names = list;
 	update.node_addr = addresses;
-	update.node_state = states[change->action];
+	/* After NODE_RESUME, jobs wait for slurmctld to call the node, which takes it a second. */
+	update.node_state = change->are_ready ? NODE_STATE_IDLE : states[change->action];
 	update.reason = reason;
 	update.comment = comment;
 	return call_result(CALL(slurm_update_node(&update)), why, "update %s", ranged);

@@ -189,12 +189,24 @@ static const struct node_step {
 	{ HOST_OPEN, CLUSTER_NODE_RESUME, NULL },
 };
 
+static bool are_ready(const struct tracker *tracker, const GPtrArray *names)
+{
+	FOR_EACH(name, names->pdata, names->len) {
+		const struct cluster_node *node =
+			g_hash_table_lookup(view_table(tracker->daemon, VIEW_NODES), *name);
+
+		if (!node || !node->responding || node->down || node->busy)
+			return false;
+	}
+	return true;
+}
+
 static bool update_nodes(struct tracker *tracker, const struct node_step *step, struct text *why)
 {
 	struct hosts *hosts = tracker->hosts;
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GPtrArray) addresses = g_ptr_array_new();
-	struct cluster_node_change change = { step->action, step->reason, NULL, NULL };
+	struct cluster_node_change change = { .action = step->action, .reason = step->reason };
 	/* By Google's clock, since it is held against the times at which VMs were made and booted.
 	 */
 	struct mark mark = { .booking = tracker->booking->id,
@@ -219,6 +231,7 @@ static bool update_nodes(struct tracker *tracker, const struct node_step *step, 
 		change.comment = comment.s;
 	else if (step->step == HOST_UNMARK)
 		change.comment = "";
+	change.are_ready = step->step == HOST_OPEN && are_ready(tracker, names);
 
 	bool went_well = cluster_update_nodes((char **)names->pdata, (int)names->len, &change,
 					      why) == CLUSTER_OK;
