@@ -9,8 +9,9 @@
 
 #include "core/text.h"
 
-/* The wall clock may jump while we sleep on the steady one, so no sleep is longer than this. */
-#define TICK_MS 250
+#define TICK_US (250 * G_TIME_SPAN_MILLISECOND)
+#define JUMP_US (50 * G_TIME_SPAN_MILLISECOND)
+#define WAIT_LONGEST_MS 60000
 
 static GMutex turn;
 static GCond news;
@@ -30,9 +31,25 @@ static void run_task(void *data, void *unused)
 	task_release_turn();
 }
 
+/* Tasks wait on the steady clock for a time on the wall clock, so a jump must wake them. */
+static void *watch_clock(void *unused)
+{
+	for (int64_t known_us = 0;; g_usleep(TICK_US)) {
+		int64_t offset_us = g_get_real_time() - g_get_monotonic_time();
+
+		if (ABS(offset_us - known_us) < JUMP_US)
+			continue;
+		known_us = offset_us;
+		task_take_turn();
+		task_notify();
+		task_release_turn();
+	}
+	return unused;
+}
+
 static void *create_pool(void *unused)
 {
-	(void)unused;
+	g_thread_unref(g_thread_new("clock", watch_clock, unused));
 	g_thread_pool_set_max_unused_threads(8);
 	return g_thread_pool_new(run_task, NULL, -1, FALSE, NULL);
 }
@@ -68,7 +85,7 @@ void task_wait(int64_t until_ms)
 
 	g_cond_wait_until(&news, &turn,
 			  g_get_monotonic_time() +
-				  CLAMP(left_ms, 0, TICK_MS) * G_TIME_SPAN_MILLISECOND);
+				  CLAMP(left_ms, 0, WAIT_LONGEST_MS) * G_TIME_SPAN_MILLISECOND);
 }
 
 void task_notify(void)
