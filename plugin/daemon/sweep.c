@@ -3,6 +3,8 @@
  * Notices what has happened behind our back. One listing of the project's requests stands in for
  * polling each booking that only waits, and brings back any that the store does not have.
  */
+#include <malloc.h>
+
 #include "daemon/engine.h"
 
 #define SWEEP_MS (10 * MINUTE_MS)
@@ -251,6 +253,7 @@ void sweep_run(void *argument)
 
 		bool went_well = sweep_cloud(daemon, &why);
 
+		malloc_trim(0); /* a page of the listing takes megabytes to parse */
 		log_trouble(&last, went_well, &why, "Google's list of requests can be read again");
 		failures = went_well ? 0 : MIN(failures + 1, 10);
 		if (!went_well)
