@@ -28,6 +28,16 @@ static const struct column columns[] = {
 	{ "status", "STATUS", CELL_TEXT },
 };
 
+/* Most of a long list's time goes into members that the usual table does not show. */
+enum status run_list(struct invocation *invocation)
+{
+	json_object *options = invocation->options;
+
+	if (!member(options, "format") && !flag_of(options, "json") && !flag_of(options, "ical"))
+		json_object_object_add(options, "brief", json_object_new_boolean(true));
+	return ask_and_print(invocation);
+}
+
 enum status print_list(const struct invocation *invocation, json_object *reply)
 {
 	const char *keys = json_object_get_string(member(invocation->options, "format"));

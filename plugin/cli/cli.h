@@ -64,6 +64,7 @@ printer_fn print_list, print_show, print_outcome, print_quote, print_avail, prin
 printer_fn print_ical, print_report, print_message, print_ping, print_deleted;
 printer_fn print_differences, print_findings;
 
+enum status run_list(struct invocation *invocation);
 enum status run_wait(struct invocation *invocation);
 
 /* Members of the daemon's objects. One that is missing or null is "", 0 or false. */

@@ -34,6 +34,7 @@ const struct command commands[] = {
 			    "-nP --format=name,state,cost --since=2027-01-01\n"
 			    "--ical > bookings.ics",
 		.json_member = "bookings",
+		.run = run_list,
 		.print = print_list,
 	},
 	{

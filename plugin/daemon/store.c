@@ -293,6 +293,7 @@ static sqlite3_stmt *select_bookings(struct store *store, const struct store_fil
 		{ filter->job, "(job = ?5 OR instr(',' || jobs || ',', ',' || ?5 || ','))" },
 		{ filter->from, "\"end\" > ?6" },
 		{ filter->to, "start < ?7" },
+		{ filter->settled, "is_settled != 0" },
 		{ filter->unsettled, "is_settled = 0" },
 	};
 	g_autoptr(GString) sql = g_string_new(NULL);

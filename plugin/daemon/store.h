@@ -35,7 +35,7 @@ struct store_filter {
 	const char *name, *user, *partition;
 	uint32_t job;	 /* that bought or joined it */
 	time_t from, to; /* its window meets this span */
-	bool unsettled;
+	bool settled, unsettled;
 	int limit;
 };
 

@@ -131,8 +131,8 @@ static void put_jobs(json_object *object, const struct booking *booking,
 	}
 }
 
-json_object *describe_booking(struct daemon *daemon, const struct booking *booking,
-			      const struct local_zone *zone, const uid_t *only_jobs_of)
+json_object *describe_briefly(struct daemon *daemon, const struct booking *booking,
+			      const struct local_zone *zone)
 {
 	const struct tracker *tracker = tracker_find(daemon, booking->id);
 	json_object *object = json_object_new_object();
@@ -143,30 +143,38 @@ json_object *describe_booking(struct daemon *daemon, const struct booking *booki
 	else
 		text_add(&status, "%s", booking->reason);
 	put_string(object, "name", booking->name);
-	put_string(object, "id", id_text(booking->id).s);
 	put_string(object, "state", booking_state_name(booking->state));
 	put_string(object, "status", status.s);
-	put_lines(object, "reason", booking->reason);
-	put_string(object, "cloud_status", booking->cloud_status);
-	put_string(object, "cloud_name", booking->cloud_name);
 	put_string(object, "user", booking->user);
-	put_string(object, "account", booking->account);
 	put_string(object, "partition", booking->partition);
-	put_string(object, "machine_type", booking->machine);
 	put_number(object, "nodes", booking->nodes);
-	put_string(object, "node_list", booking->node_list);
-	put_string(object, "zone", booking->zone);
 	put_time(object, "start", booking->start);
 	put_time(object, "end", booking->end);
 	put_time(object, "cancel_by", booking->cancel_by);
 	put_money(object, "cost", booking->cost);
-	put_money(object, "price", booking->price);
 	put_string(object, "currency", daemon->config.currency);
 	put_flag(object, "owed", booking_is_owed(booking));
+	return object;
+}
+
+json_object *describe_booking(struct daemon *daemon, const struct booking *booking,
+			      const struct local_zone *zone, const uid_t *only_jobs_of)
+{
+	json_object *object = describe_briefly(daemon, booking, zone);
+
+	put_money(object, "price", booking->price);
+	put_string(object, "id", id_text(booking->id).s);
+	put_lines(object, "reason", booking->reason);
+	put_string(object, "cloud_status", booking->cloud_status);
+	put_string(object, "cloud_name", booking->cloud_name);
+	put_string(object, "account", booking->account);
+	put_string(object, "machine_type", booking->machine);
+	put_string(object, "node_list", booking->node_list);
+	put_string(object, "zone", booking->zone);
 	put_flag(object, "kept", booking->is_kept);
 	put_string(object, "approver", booking->approver);
 	put_list(object, "shared_accounts", booking->guest_accounts);
 	put_list(object, "shared_projects", booking->share);
-	put_jobs(object, booking, tracker, only_jobs_of);
+	put_jobs(object, booking, tracker_find(daemon, booking->id), only_jobs_of);
 	return object;
 }

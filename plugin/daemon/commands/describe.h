@@ -21,6 +21,10 @@ json_object *append_object(json_object *array);
 /* Trades an object for one that can only be written out, and takes a tenth of the memory. */
 json_object *freeze(json_object *object);
 
+/* What the default columns of a list need. */
+json_object *describe_briefly(struct daemon *daemon, const struct booking *booking,
+			      const struct local_zone *zone);
+
 /* With everyone's jobs, or with those of one user. */
 json_object *describe_booking(struct daemon *daemon, const struct booking *booking,
 			      const struct local_zone *zone, const uid_t *only_jobs_of);

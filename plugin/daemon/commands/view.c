@@ -57,10 +57,13 @@ static bool is_selected(const struct selection *selection, const struct booking 
 
 static void add_row(struct selection *selection, const struct booking *booking)
 {
+	const struct call *call = selection->call;
+	json_object *object = call_flag(call, "brief")
+				      ? describe_briefly(call->daemon, booking, &call->zone)
+				      : call_describe(call, booking);
 	struct row *row = g_new(struct row, 1);
 
-	*row = (struct row){ booking->start, booking->created,
-			     freeze(call_describe(selection->call, booking)) };
+	*row = (struct row){ booking->start, booking->created, freeze(object) };
 	g_ptr_array_add(selection->rows, row);
 }
 
@@ -97,6 +100,7 @@ static bool select_stored(struct selection *selection)
 		.user = single(call_option(call, "user")),
 		.partition = single(call_option(call, "partition")),
 		.from = clock_now() - RECENT,
+		.settled = true,
 	};
 
 	selection->finished_room = call_option(call, "since") ? FINISHED_MOST : RECENT_MOST;
