@@ -9,6 +9,7 @@ from cluster import parse_time
 
 # A real VM takes minutes to boot, and so never registers before Slurm has powered its node up.
 BOOT = "3s"
+OPEN = "IDLE+CLOUD+RESERVED"
 
 
 def open_window(bench, nodes, late_hours=0, lead=6.0, script=STAMP):
@@ -51,7 +52,7 @@ def lose(bench, booking, node, way):
     way(node)
     vms = bench.wait_for(lambda: [vm for vm in bench.vms(booking) if vm["name"] == node],
                          lambda found: len(found) > 1, f"a new VM for {node}")
-    bench.wait_for(lambda: bench.node(node)["State"], lambda state: state == "IDLE+CLOUD")
+    bench.wait_for(lambda: bench.node(node)["State"], lambda state: state == OPEN)
     return vms[1]["inserted_ms"] / 1000 - lost
 
 
