@@ -315,6 +315,9 @@ static void set_skew(int64_t skew_ms)
 		return;
 	trace("the controller's clock is now %ld ms ahead", skew_ms);
 	world.skew_ms = skew_ms;
+	/* Slurm would miss a dead slurmd until the clock had caught up, and so would the daemon. */
+	FOR_EACH_NODE(node)
+		node->heard = earlier(node->heard, clock_now());
 	slurm_look_at(world.now_ms);
 	task_notify();
 }

@@ -244,8 +244,12 @@ void promises_see_call(const struct emulator_request *request)
 
 	const struct deal *deal = deal_of(booking_named_in(request->target));
 
-	require(deal, PROMISE_TRACKED, "the daemon changes a stranger's request: %s",
-		request->target);
+	FOR_EACH_PURCHASE(bought)
+		require(deal || !strstr(request->target, bought->name), PROMISE_TRACKED,
+			"the daemon changes a stranger's request, %s", bought->name);
+	/* The ledger leaves out a request that Google is about to decline. */
+	if (!deal)
+		return;
 	require(deal->intent->is_cancelled || deal->intent->is_transferred ||
 			(deal->intent->was_abandoned && !deal->intent->is_jobless),
 		PROMISE_TRACKED, "the daemon cancels %s, which is wanted", deal->bought->name);
