@@ -131,8 +131,10 @@ static bool buy_for_stranger(void)
 static bool update_node(enum cluster_node_action action, const char *reason, const char *comment)
 {
 	slurm.may_mislead_guard = true;
-	return !slurm.is_down && node_update(any_node(), &(struct cluster_node_change){
-								 action, reason, comment, NULL });
+	return !slurm.is_down &&
+	       node_update(any_node(), &(struct cluster_node_change){ .action = action,
+								      .reason = reason,
+								      .comment = comment });
 }
 
 static bool drain_node(void)

@@ -118,6 +118,15 @@ static bool resume(struct node *node)
 	return true;
 }
 
+static bool make_idle(struct node *node)
+{
+	if (node_is_busy(node) && !node->completing)
+		return false;
+	node->drained = node->down = false;
+	node->reason = "";
+	return true;
+}
+
 static void force_power_down(struct node *node)
 {
 	if (node->powering_down)
@@ -181,7 +190,7 @@ bool node_update(struct node *node, const struct cluster_node_change *change)
 		node->reason = keep(change->reason);
 		node->reason_ms = world.now_ms;
 	}
-	return act(node, change->action);
+	return change->are_ready ? make_idle(node) : act(node, change->action);
 }
 
 static void register_node(struct node *node)
