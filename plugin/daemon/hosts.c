@@ -298,7 +298,7 @@ static bool has_hosts(const struct tracker *tracker)
 {
 	const struct booking *booking = tracker->booking;
 
-	return !tracker->hosts_are_clear && is_placed(booking) && *booking->node_list &&
+	return !tracker->hosts_are_clear && is_placed(booking) &&
 	       booking->state != BOOKING_REFUSED && clock_now() >= booking->start;
 }
 

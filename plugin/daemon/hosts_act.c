@@ -38,7 +38,9 @@ static struct crew *crew_create(struct tracker *tracker)
 		.reservation_project = booking->project,
 		.reservation = booking->reservation,
 		.nodes = tracker->hosts->names,
-		.count = tracker->hosts->count,
+		/* One that was rebuilt long after its end has no nodes, and only removes what is
+		   left. */
+		.count = tracker->hosts->count ?: (int)booking->nodes,
 	};
 	return crew;
 }

@@ -111,6 +111,13 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	sweep->has_rebuilt |= is_current;
 }
 
+static bool lacks_purchase(const struct booking *known, const struct gce_request *request,
+			   bool is_first)
+{
+	return booking_is_live(known) ? !known->sent && (is_first || !is_dead(request))
+				      : !is_dead(request) && !is_placed(known);
+}
+
 static void note_latest(const struct event *event, void *latest)
 {
 	*(time_t *)latest = later(*(time_t *)latest, event->time);
@@ -158,11 +165,8 @@ static void consider(struct sweep *sweep, const struct gce_request *request)
 	if (why.length) {
 		log_line(LOG_ERR, "%s", why.s);
 		sweep->has_failed = true;
-	} else if (!known ||
-		   (booking_is_live(known) ? !known->sent && (is_first || !is_dead(request))
-					   : !is_dead(request) && !is_placed(known))) {
-		rebuild(sweep, known, described, request);
-	} else if (!is_dead(request) && is_closed_wrongly(daemon, known, request)) {
+	} else if (!known || lacks_purchase(known, request, is_first) ||
+		   (!is_dead(request) && is_closed_wrongly(daemon, known, request))) {
 		rebuild(sweep, known, described, request);
 	}
 }
