@@ -299,7 +299,8 @@ static bool has_hosts(const struct tracker *tracker)
 	const struct booking *booking = tracker->booking;
 
 	return !tracker->hosts_are_clear && is_placed(booking) &&
-	       booking->state != BOOKING_REFUSED && clock_now() >= booking->start;
+	       booking->state != BOOKING_REFUSED &&
+	       (tracker->hosts || clock_now() >= booking->start);
 }
 
 /* A VM's name is its node's, so an earlier booking must be off the nodes first. */
