@@ -85,7 +85,8 @@ The first three are lists of users and @groups.
 
 *Buyers*=_LIST_; *BuyerAccounts*=_LIST_
 	Who may buy, and the Slurm accounts under which anyone may. If neither
-	is set, everyone may buy.
+	is set, everyone may buy. An account counts only where Slurm enforces
+	associations.
 
 # TIME
 

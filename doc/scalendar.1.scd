@@ -64,7 +64,8 @@ root, SlurmUser and the *Administrators* of *calendar.conf*(5).
 
 *quote* [_NAME_]
 	Prices what *book* would buy with the same options. It never buys, and
-	ignores *--max-cost*.
+	ignores *--max-cost*. Like *avail*, it says if a budget or a rule of the
+	site would refuse you now.
 
 *book* [_NAME_]
 	Buys a booking under the rules of sbatch, and waits until Google has
@@ -76,23 +77,27 @@ root, SlurmUser and the *Administrators* of *calendar.conf*(5).
 *cancel* _BOOKING_
 	Cancels the booking and its jobs. Google allows that until 30 days before
 	the start, or for 24 hours after the request if it starts 96 hours after
-	that or later. *scancel*(1) alone does not stop the bill.
+	that or later. *scancel*(1) alone does not stop the bill. Nodes adopted
+	from another project can be given back at any time, and their hours so far
+	stay in reports.
 
 *keep* _BOOKING_
 	A booking that a job bought is cancelled an hour before its deadline if
 	no job is left that can run. This prevents it.
 
 *share* _BOOKING_ [_USER_,...]
-	Lets up to 64 other users, or some accounts, run jobs in the booking. It
-	cannot have both, and accounts need Slurm's accounting.
+	Lets up to 64 other users, and some accounts, run jobs in the booking.
+	Accounts need Slurm's accounting.
 
 *transfer* _BOOKING_ _USER_
 	Gives a booking that has been bought to another user. Its cost moves to
-	that user's budget and account, which must have room for it.
+	that user's budget and account, which must have room for it. Unless an
+	administrator gives it, the user must be one who may buy.
 
 *approve* _BOOKING_
 	Asks Google again and buys a booking that is in NEEDS_APPROVAL, at no more
-	than the cost shown. For approvers, and never for their own requests.
+	than the cost shown. For approvers, and never for their own requests. If
+	the name was another request's before, it needs the booking's id.
 
 *deny* _BOOKING_
 	Refuses such a booking, and cancels its jobs.
@@ -136,11 +141,12 @@ root, SlurmUser and the *Administrators* of *calendar.conf*(5).
 	one is configured. Commands for looking take a list.
 
 *-N*, *--nodes*=_COUNT_; *-G*, *--gpus*=_COUNT_
-	The size, in nodes or in GPUs or TPU chips.
+	The size, in nodes or in GPUs.
 
 *-t*, *--time*=_LENGTH_
 	The time that jobs get. The window adds time to boot and to end, and
-	lasts at least 24 hours.
+	lasts at least 24 hours. So 14 and 48:00, which Slurm reads as minutes,
+	are refused.
 
 *-b*, *--begin*=_TIME_; *--deadline*=_TIME_
 	The earliest start and the latest end. Without a deadline, a purchase
@@ -150,13 +156,13 @@ root, SlurmUser and the *Administrators* of *calendar.conf*(5).
 	For *avail*: the latest start and the earliest end.
 
 *--window*=_START_/_END_, *--window*=_START_/+_LENGTH_
-	An exact window.
+	An exact window, in place of *--begin* and *--deadline*.
 
 *--after*=_BOOKING_
 	The window that starts as that booking ends, in its zone, and by default
 	of its size and length. The name defaults to _NAME_-2, _NAME_-3 and so
-	on. Jobs still pending at the first one's end move to it; running jobs
-	end, as the VMs do.
+	on. It has the first one's guests. Jobs still pending at the first one's
+	end move to it; running jobs end, as the VMs do.
 
 *--zone*=_ZONE_,...
 	Narrows the partition's zones.
@@ -188,8 +194,8 @@ sbatch's spellings, such as *--calendar-max-cost*, work too.
 	Only bookings in these states.
 
 *-S*, *--since*=_TIME_; *-E*, *--until*=_TIME_
-	The span of a list or a report. A report also takes a month, _YYYY_-_MM_,
-	which is included.
+	The span of a report, or the start of a list's. A day, or a budget month
+	as _YYYY_-_MM_, is included whole.
 
 *--by*=_GROUP_,...
 	Groups a report by month (the default), account, user, partition or
@@ -224,7 +230,7 @@ sbatch's spellings, such as *--calendar-max-cost*, work too.
 *-o*, *--format*=_KEY_,...
 	The columns of *list*: name, id, state, cloud_status, cloud_name, user,
 	account, partition, machine_type, nodes, node_list, zone, start, end,
-	cost, owed, cancel_by, approver, jobs, status.
+	cost, currency, owed, cancel_by, approver, jobs, status.
 
 *-n*, *--noheader*
 	Prints no heading, and no total.
@@ -233,8 +239,8 @@ sbatch's spellings, such as *--calendar-max-cost*, work too.
 	Separates columns with "|". Values are as in JSON, with "/" for any "|".
 
 *--csv*
-	Prints a report as RFC 4180. Text that a spreadsheet would take for a
-	formula gets a leading apostrophe.
+	Prints a list or a report as RFC 4180. Text that a spreadsheet would take
+	for a formula gets a leading apostrophe.
 
 *--ical*
 	Prints the list as iCalendar, with an event for each window and each
@@ -280,7 +286,8 @@ cloud_name, cloud_status
 	The request's name and procurementStatus at Google.
 
 start, end, cancel_by
-	Times. cancel_by is null if it never could be cancelled.
+	Times. cancel_by is null if it never could be cancelled. In
+	NEEDS_APPROVAL it is what an approval would make it now.
 
 nodes, cost, price, currency, owed
 	The cost is an estimate at the price of a node-hour when it was bought,

@@ -66,7 +66,8 @@ them on to those that it submits. _AMOUNT_ and _LENGTH_ are as in
 
 *-b*, *--begin*
 	The earliest start; without it, the soonest that Google allows. The
-	start may slip by the site's slack, an hour by default.
+	start may slip by the site's slack, an hour by default. A job that joins
+	a booking waits for it too, so a script should give a date, not now+_N_.
 
 *--deadline*
 	The latest end. The earliest window that ends by then is taken.

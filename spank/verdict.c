@@ -35,13 +35,14 @@ static void print_lines(const char *escaped)
 
 static char *ask(uint64_t ticket, struct text *why)
 {
-	struct word request =
-		word("{\"command\":\"verdict\",\"ticket\":\"%s\"}", id_text(ticket).s);
+	struct text request = { 0 };
 	struct config *config = calloc(1, sizeof(*config));
 	char path[PATH_SIZE], *reply;
 
 	if (!config)
 		return NULL;
+	text_add(&request, "{\"command\":\"verdict\",\"ticket\":\"%s\",\"tz\":\"%s\"}",
+		 id_text(ticket).s, local_zone_describe(time(NULL)).s);
 	/* Without a readable file, the daemon may still be where the defaults say. */
 	config_path(path);
 	config_load(path, config, why);

@@ -23,11 +23,14 @@ static void print_line_to_paste(json_object *offer)
 {
 	printf("\n  %s job.sh\n", string_of(offer, "sbatch"));
 	if (!member(offer, "cancel_by"))
-		printf("  # %s; with a --begin over 4 days off it could be\n", terms_of(offer).s);
+		printf("  # %s; --begin=now+5days finds one that can\n", terms_of(offer).s);
 	if (flag_of(offer, "over_cap"))
 		puts("  # the site's cap on one booking would refuse this");
+	else if (member(offer, "obstacle"))
+		printf("  # this would be refused now: %s\n", string_of(offer, "obstacle"));
 	else if (flag_of(offer, "needs_approval"))
-		puts("  # this would wait for the site's approval");
+		printf("  # the site would have to approve this by %s\n",
+		       time_text(time_of(offer, "buy_by"), NULL).s);
 	if (!flag_of(offer, "confirmed"))
 		puts("  # Google gives no advice on this machine type, so it may have no capacity");
 }

@@ -4,6 +4,7 @@
 #include "core/request.h"
 
 #define LIST_KEYS "name,state,user,partition,nodes,start,end,cost,cancel_by,status"
+#define CSV_KEYS "name,id,state,user,account,partition,nodes,start,end,cost,currency,owed,cancel_by"
 
 static const struct column columns[] = {
 	{ "name", "NAME", CELL_TEXT },
@@ -21,6 +22,7 @@ static const struct column columns[] = {
 	{ "start", "START", CELL_TIME },
 	{ "end", "END", CELL_TIME },
 	{ "cost", "COST", CELL_MONEY },
+	{ "currency", "CURRENCY", CELL_TEXT },
 	{ "owed", "OWED", CELL_TEXT },
 	{ "cancel_by", "CANCEL_BY", CELL_DEADLINE },
 	{ "approver", "APPROVER", CELL_TEXT },
@@ -33,6 +35,8 @@ enum status run_list(struct invocation *invocation)
 {
 	json_object *options = invocation->options;
 
+	if (!member(options, "format") && flag_of(options, "csv"))
+		json_object_object_add(options, "format", json_object_new_string(CSV_KEYS));
 	if (!member(options, "format") && !flag_of(options, "json") && !flag_of(options, "ical"))
 		json_object_object_add(options, "brief", json_object_new_boolean(true));
 	return ask_and_print(invocation);
@@ -158,5 +162,7 @@ enum status print_quote(const struct invocation *invocation, json_object *reply)
 	if (member(reply, "booking"))
 		return print_outcome(invocation, reply);
 	puts(string_of(reply, "quote"));
+	if (member(reply, "obstacle"))
+		printf("It would be refused now: %s\n", string_of(reply, "obstacle"));
 	return STATUS_OK;
 }

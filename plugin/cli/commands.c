@@ -27,7 +27,7 @@ static enum status judge_findings(json_object *reply)
 const struct command commands[] = {
 	{
 		.name = "list",
-		.options = "all,me,user,account,partition,state,since,format,ical," TABLE,
+		.options = "all,me,user,account,partition,state,since,format,ical,csv," TABLE,
 		.summary = "List bookings and what happens next (the default)",
 		.examples = "\n"
 			    "--all -p a3ultra\n"

@@ -8,6 +8,7 @@ static const struct column columns[] = {
 	{ "user", "USER", CELL_TEXT },
 	{ "partition", "PARTITION", CELL_TEXT },
 	{ "booking", "BOOKING", CELL_TEXT },
+	{ "id", "ID", CELL_TEXT },
 	{ "cancellable", "CANCELLABLE", CELL_MONEY },
 	{ "committed", "COMMITTED", CELL_MONEY },
 	{ "spent", "SPENT", CELL_MONEY },
@@ -16,6 +17,19 @@ static const struct column columns[] = {
 	{ "used_node_hours", "USED_NODE_HOURS", CELL_NUMBER },
 	{ "idle_node_hours", "IDLE_NODE_HOURS", CELL_NUMBER },
 };
+
+static void print_footnote(json_object *reply)
+{
+	g_autofree char *budget =
+		cell_text(reply, &(struct column){ "monthly_budget", "", CELL_MONEY });
+
+	printf("\nThe hours from %s %s. Amounts are estimates, without disks and network.\n",
+	       time_text(time_of(reply, "from"), NULL).s,
+	       member(reply, "to") ? word("to %s", time_text(time_of(reply, "to"), NULL).s).s
+				   : "on");
+	if (budget[0])
+		printf("The cluster's budget is %s a month.\n", budget);
+}
 
 enum status print_report(const struct invocation *invocation, json_object *reply)
 {
@@ -28,7 +42,8 @@ enum status print_report(const struct invocation *invocation, json_object *reply
 	FOR_EACH_ELEMENT(group, member(reply, "by")) {
 		const char *key = json_object_get_string(group.object);
 
-		text_add(&keys, "%s,", key);
+		/* Two bookings can have one name. */
+		text_add(&keys, "%s,%s", key, is_plain && same(key, "booking") ? "id," : "");
 		json_object_object_add(total, key,
 				       json_object_new_string(group.index ? " " : "all"));
 	}
@@ -37,14 +52,7 @@ enum status print_report(const struct invocation *invocation, json_object *reply
 	if (has_summary && length_of(rows) > 1)
 		json_object_array_add(rows, json_object_get(total));
 	status = table_print(invocation, columns, COUNT_OF(columns), keys.s, rows);
-	if (has_summary && member(reply, "monthly_budget")) {
-		g_autofree char *budget =
-			cell_text(reply, &(struct column){ "monthly_budget", "", CELL_MONEY });
-
-		printf("\nThe cluster's budget is %s a month. Amounts are estimates, without disks "
-		       "and "
-		       "network.\n",
-		       budget);
-	}
+	if (has_summary)
+		print_footnote(reply);
 	return status;
 }

@@ -60,7 +60,8 @@ struct word terms_of(json_object *booking)
 
 	if (is_over(booking))
 		return word("%s", "");
-	return awaits_approval(booking) ? word("free until approved; then %s", terms.s) : terms;
+	return awaits_approval(booking) ? word("free until approved; if approved now, %s", terms.s)
+					: terms;
 }
 
 static struct word deadline_text(json_object *row, time_t deadline)

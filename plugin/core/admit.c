@@ -193,6 +193,7 @@ static enum admission join(const struct market *market, const struct listing *li
 			   struct text *message)
 {
 	time_t end = jobs_must_end(market, listing), left = time_left(market, listing, request);
+	time_t paid_from = later(listing->earliest, market->now);
 	bool waits = later(listing->earliest, request->begin) > market->now;
 
 	if (!has_time(market, listing, request))
@@ -209,6 +210,12 @@ static enum admission join(const struct market *market, const struct listing *li
 	request->earliest = listing->earliest;
 	fail(message, "Joins booking %s (%s); nothing more is bought.", listing->name,
 	     listing_text(listing, zone).s);
+	if (request->begin > paid_from + market->config->start_slack)
+		text_add(message,
+			 "\nIt waits for its --begin, %s, though the nodes are paid for %s before "
+			 "that. To start sooner, submit it with --begin=now.",
+			 time_text(request->begin, zone).s,
+			 length_text(round_up(request->begin - paid_from, MINUTE)).s);
 	if (request->minutes * MINUTE > left)
 		text_add(message, "\nIts time limit is cut to the %s that remain%s.",
 			 length_text(left).s, waits ? " at its start" : "");

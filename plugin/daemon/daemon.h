@@ -28,6 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(booking_t, booking_free)
 #define NOTICE_DEADLINE "deadline-near"
 #define NOTICE_UNUSED "no-jobs"
 #define NOTICE_CANCELLED "cancelled"
+#define NOTICE_TRANSFERRED "transferred"
 #define NOTICE_PROBLEM "problem"
 #define NOTICE_STARTED "started"
 #define NOTICE_LATE "late"
@@ -137,12 +138,20 @@ void daemon_publish(struct daemon *daemon);
  * Slurm has no such job.
  */
 bool daemon_verdict(struct daemon *daemon, uid_t uid, uint64_t ticket, int64_t until_ms,
-		    struct text *verdict);
+		    const struct local_zone *zone, struct text *verdict);
+
+/* Whether Buyers or BuyerAccounts admit the user. Passes the turn. */
+bool daemon_is_buyer(struct daemon *daemon, uid_t uid, const char *account, struct text *why);
+
+/* Whether daemon_book() would take the request now. Passes the turn. */
+bool daemon_would_book(struct daemon *daemon, uid_t uid, const char *account,
+		       const struct request *request, struct text *why);
 
 /*
  * A purchase that admit() has passed, without a job. Checks who may buy, the user's limits, the
  * live bookings and the budgets, and starts the booking, whose id is the request's. The name
- * must be set. Passes the turn. "follows" is as in struct booking.
+ * must be set. Passes the turn. "follows" is as in struct booking; whoever may use that booking
+ * may use this one.
  */
 bool daemon_book(struct daemon *daemon, uid_t uid, const char *account,
 		 const struct request *request, uint64_t follows, struct text *why);

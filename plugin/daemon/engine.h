@@ -230,7 +230,7 @@ void status_line(const struct tracker *tracker, const struct local_zone *zone, b
 
 /* Waits until that time for the booking to be requested or refused, and says how it stands. */
 bool status_verdict(struct daemon *daemon, uint64_t id, bool is_join, int64_t until_ms,
-		    struct text *verdict);
+		    const struct local_zone *zone, struct text *verdict);
 
 /* What became of a booking, for its jobs. */
 void job_epitaph(const struct booking *booking, struct text *text);

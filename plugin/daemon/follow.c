@@ -269,14 +269,28 @@ static void forget_cancel(struct tracker *tracker, const char *refusal)
 		       &(struct event){ 0, BY_GOOGLE, kept->reason, NOTICE_PROBLEM, clock_now() });
 }
 
+/* Another project's nodes can be given back at any time, and the hours so far still count. */
+static void give_back(struct tracker *tracker)
+{
+	time_t now = clock_now();
+	struct booking *changed = booking_copy(tracker->booking);
+
+	changed->state = now > changed->start ? BOOKING_ENDED : BOOKING_CANCELLED;
+	if (changed->state == BOOKING_ENDED) {
+		changed->cost = booking_cost_between(changed, changed->start, now);
+		changed->end = earlier(changed->end, now);
+	}
+	tracker_record(tracker, changed,
+		       &(struct event){ 0, BY_DAEMON, changed->reason, NOTICE_CANCELLED, now });
+}
+
 static bool cancel(struct tracker *tracker, struct text *why)
 {
 	g_autoptr(booking_t) booking = booking_copy(tracker->booking);
 	struct text refusal;
 
 	if (booking->is_borrowed) {
-		tracker_enter(tracker, BOOKING_CANCELLED, BY_DAEMON, NOTICE_CANCELLED,
-			      booking->reason);
+		give_back(tracker);
 		return true;
 	}
 	if (tracker->cancelled_ms && clock_ms() < tracker->cancelled_ms + CANCEL_REPEAT_MS)

@@ -363,7 +363,7 @@ static bool find_decision(struct intake *intake, uid_t uid, uint64_t ticket, str
 }
 
 bool daemon_verdict(struct daemon *daemon, uid_t uid, uint64_t ticket, int64_t until_ms,
-		    struct text *verdict)
+		    const struct local_zone *zone, struct text *verdict)
 {
 	struct decision decision;
 
@@ -373,5 +373,5 @@ bool daemon_verdict(struct daemon *daemon, uid_t uid, uint64_t ticket, int64_t u
 	       find_decision(daemon->intake, uid, ticket, &decision))))
 		return false;
 	return status_verdict(daemon, decision.booking, decision.booking != decision.asked,
-			      until_ms, verdict);
+			      until_ms, zone, verdict);
 }

@@ -90,7 +90,10 @@ char *nodes_choose(struct daemon *daemon, const struct booking *booking, const s
 	fail(why, "only %u of its %d Slurm nodes are free then, and %ld are needed", chosen->len,
 	     pool->size, booking->nodes);
 	if (unusable)
-		text_add(why, " (%d are drained, or are not State=CLOUD nodes)", unusable);
+		text_add(why,
+			 " (%d are drained, or are not State=CLOUD nodes that Slurm shows: see "
+			 "\"scalendar doctor\")",
+			 unusable);
 	if (choice.retry)
 		text_add(why, "; more are free from %s", time_text(choice.retry, NULL).s);
 	return NULL;

@@ -26,6 +26,7 @@ static const struct kind {
 	{ NOTICE_DEADLINE, "is near its cancellation deadline", OWNER_ALONE },
 	{ NOTICE_UNUSED, "has no jobs", OWNER_ALONE },
 	{ NOTICE_CANCELLED, "was cancelled", OWNER_ALONE },
+	{ NOTICE_TRANSFERRED, "has a new owner", WITH_ADMINISTRATORS },
 	{ NOTICE_PROBLEM, "has a problem", WITH_ADMINISTRATORS },
 	{ NOTICE_STARTED, "has started", OWNER_ALONE },
 	{ NOTICE_LATE, "is late", WITH_ADMINISTRATORS },
@@ -98,6 +99,7 @@ static char *body_of(const struct delivery *delivery)
 	const struct booking *booking = delivery->booking;
 	g_auto(GStrv) lines = g_strsplit(delivery->notice.text.s, "\n", 0);
 	GString *body = g_string_new(NULL);
+	bool awaits_approval = booking->state == BOOKING_NEEDS_APPROVAL;
 
 	g_string_printf(body, "%s, on cluster %s at %s:\n\n", subject_of(delivery).s,
 			delivery->daemon->settings.name, time_text(delivery->notice.time, NULL).s);
@@ -114,13 +116,15 @@ static char *body_of(const struct delivery *delivery)
 		g_string_append_printf(body, "Cost:    %s\n",
 				       config_money(&delivery->daemon->config, booking->cost).s);
 	if (booking_is_live(booking))
-		g_string_append_printf(body, "Terms:   %s\n",
-				       cancel_text(booking->cancel_by, clock_now(), NULL).s);
+		g_string_append_printf(body, "Terms:   %s%s\n",
+				       awaits_approval ? "if approved now, " : "",
+				       cancel_text(shown_cancel_by(booking), clock_now(), NULL).s);
 	g_string_append_printf(body, "\nMore:    scalendar show %s\n", booking->name);
-	if (booking->state == BOOKING_NEEDS_APPROVAL)
+	/* By the time that this is read, the name may be another request's. */
+	if (awaits_approval)
 		g_string_append_printf(body,
 				       "Decide:  scalendar approve %s, or scalendar deny %s\n",
-				       booking->name, booking->name);
+				       id_text(booking->id).s, id_text(booking->id).s);
 	return g_string_free(body, false);
 }
 

@@ -31,14 +31,18 @@ static bool identify(struct daemon *daemon, struct buyer *buyer, struct text *wh
 	return true;
 }
 
-static bool may_buy(const struct config *config, const struct buyer *buyer, struct text *why)
+static bool may_buy(const struct daemon *daemon, const struct buyer *buyer, struct text *why)
 {
-	FOR_EACH_ITEM(account, config->buyer_accounts)
+	const struct config *config = &daemon->config;
+	/* Unless Slurm enforces associations, anyone can name any account. */
+	const char *accounts = daemon->settings.has_accounting ? config->buyer_accounts : "";
+
+	FOR_EACH_ITEM(account, accounts)
 		if (strcasecmp(account.word.s, buyer->account.s) == 0)
 			return true;
 	return buyer->is_listed || (!*config->buyers && !*config->buyer_accounts) ||
 	       fail(why, "%s may not buy: ask the administrator to add you to Buyers%s",
-		    buyer->name.s, *config->buyer_accounts ? ", or use one of BuyerAccounts" : "");
+		    buyer->name.s, *accounts ? ", or use one of BuyerAccounts" : "");
 }
 
 static bool name_is_live(struct daemon *daemon, const char *name)
@@ -107,7 +111,7 @@ static bool is_allowed(struct daemon *daemon, const struct buyer *buyer,
 		       const struct request *request, struct booking *booking, struct text *why)
 {
 	return price(&daemon->config, request, booking, why) && buying_is_on(daemon, why) &&
-	       may_buy(&daemon->config, buyer, why) && budget_allows(daemon, booking, why);
+	       may_buy(daemon, buyer, why) && budget_allows(daemon, booking, why);
 }
 
 static bool begin(struct daemon *daemon, struct booking *booking, const struct event *event,
@@ -189,26 +193,70 @@ static bool is_reconciled(const struct daemon *daemon, struct text *why)
 		    "slurmcald has not yet read what Slurm and Google hold: try again shortly");
 }
 
-bool daemon_book(struct daemon *daemon, uid_t uid, const char *account,
-		 const struct request *request, uint64_t follows, struct text *why)
+bool daemon_is_buyer(struct daemon *daemon, uid_t uid, const char *account, struct text *why)
+{
+	struct buyer buyer = { .uid = uid, .account = word("%s", account) };
+
+	return identify(daemon, &buyer, why) && may_buy(daemon, &buyer, why);
+}
+
+/* NULL if it may not be bought. Passes the turn before it decides. */
+static struct booking *draft_without_job(struct daemon *daemon, uid_t uid, const char *account,
+					 const struct request *request, struct text *why)
 {
 	struct buyer buyer = { .uid = uid, .account = word("%s", account ? account : "") };
 
-	if (!is_reconciled(daemon, why) || !identify(daemon, &buyer, why) ||
+	make_lower(buyer.account.s);
+	if (!identify(daemon, &buyer, why) ||
 	    cluster_check_user(uid, &buyer.account, request->partition, (int)request->nodes, why) !=
 		    CLUSTER_OK)
-		return false;
+		return NULL;
+
+	g_autoptr(booking_t) booking = draft(&buyer, request, clock_now());
+
 	if (name_is_live(daemon, request->name))
-		return fail(why, "there is a booking named %s already: see \"scalendar show %s\"",
-			    request->name, request->name);
+		fail(why, "there is a booking named %s already: see \"scalendar show %s\"",
+		     request->name, request->name);
+	else if (is_allowed(daemon, &buyer, request, booking, why))
+		return g_steal_pointer(&booking);
+	return NULL;
+}
 
-	struct booking *booking = draft(&buyer, request, clock_now());
+bool daemon_would_book(struct daemon *daemon, uid_t uid, const char *account,
+		       const struct request *request, struct text *why)
+{
+	g_autoptr(booking_t) booking = draft_without_job(daemon, uid, account, request, why);
 
+	return booking != NULL;
+}
+
+/* Or their pending jobs could not move on. The first owner is a guest of an administrator's. */
+static void inherit_guests(struct booking *booking, const struct booking *first)
+{
+	char guests[(GUESTS_MOST + 1) * sizeof("4294967295,")] = "";
+
+	list_add(guests, sizeof(guests), word("%u", (uid_t)first->owner).s);
+	FOR_EACH_ITEM(guest, first->guests)
+		list_add(guests, sizeof(guests), guest.word.s);
+	list_remove(guests, word("%u", (uid_t)booking->owner).s);
+	booking_set(&booking->guests, guests);
+	booking_set(&booking->guest_accounts, first->guest_accounts);
+}
+
+bool daemon_book(struct daemon *daemon, uid_t uid, const char *account,
+		 const struct request *request, uint64_t follows, struct text *why)
+{
+	struct booking *booking = is_reconciled(daemon, why)
+					  ? draft_without_job(daemon, uid, account, request, why)
+					  : NULL;
+	const struct tracker *first = tracker_find(daemon, follows);
+
+	if (!booking)
+		return false;
 	booking->follows = follows;
-	if (is_allowed(daemon, &buyer, request, booking, why))
-		return begin_purchase(daemon, booking, why);
-	booking_free(booking);
-	return false;
+	if (first)
+		inherit_guests(booking, first->booking);
+	return begin_purchase(daemon, booking, why);
 }
 
 static bool place_adopted(struct daemon *daemon, struct booking *booking, struct text *why)

@@ -46,8 +46,7 @@ void status_line(const struct tracker *tracker, const struct local_zone *zone, b
 	case BOOKING_NEEDS_APPROVAL:
 		fail(status,
 		     "waiting for the site's approval until %s; it holds budget and nodes, but "
-		     "none of "
-		     "Google's capacity",
+		     "none of Google's capacity",
 		     time_text(booking->latest - machine_lead(machine_find(booking->machine)), zone)
 			     .s);
 		break;
@@ -107,7 +106,7 @@ static bool is_undecided(const struct tracker *tracker)
 }
 
 bool status_verdict(struct daemon *daemon, uint64_t id, bool is_join, int64_t until_ms,
-		    struct text *verdict)
+		    const struct local_zone *zone, struct text *verdict)
 {
 	while (is_undecided(tracker_find(daemon, id)) && clock_ms() < until_ms &&
 	       !daemon->is_stopping)
@@ -128,17 +127,17 @@ bool status_verdict(struct daemon *daemon, uint64_t id, bool is_join, int64_t un
 		     booking->name, booking->reason);
 		return true;
 	}
-	tracker_status(tracker, NULL, &status);
+	tracker_status(tracker, zone, &status);
 	if (is_join)
 		fail(verdict,
 		     "Joined booking %s, which you had asked for already; nothing more is bought.",
 		     booking->name);
 	else if (is_placed(booking))
 		fail(verdict, "Booking %s was requested in %s, %s to %s, for %s; %s.",
-		     booking->name, booking->zone, time_text(booking->start, NULL).s,
-		     time_text(booking->end, NULL).s,
+		     booking->name, booking->zone, time_text(booking->start, zone).s,
+		     time_text(booking->end, zone).s,
 		     config_money(&daemon->config, booking->cost).s,
-		     cancel_text(booking->cancel_by, clock_now(), NULL).s);
+		     cancel_text(booking->cancel_by, clock_now(), zone).s);
 	else
 		fail(verdict, "Booking %s: %s.", booking->name, status.s);
 	text_add(verdict, "\nFollow it with: scalendar show %s", booking->name);

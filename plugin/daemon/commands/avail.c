@@ -57,6 +57,7 @@ static bool ask_for(const struct search *search, const struct pool *pool,
 		    time_text(question->earliest, &search->call->zone).s);
 }
 
+/* Passes the turn. */
 static void add_offer(const struct search *search, json_object *offers, const struct pool *pool,
 		      int nodes, const struct gce_offer *offer)
 {
@@ -64,6 +65,10 @@ static void add_offer(const struct search *search, json_object *offers, const st
 	money_t cost = money_cost(pool->price, nodes, offer->end - offer->start);
 	time_t usable = offer->end - offer->start - margins(config);
 	json_object *object = append_object(offers);
+	struct request request = { .nodes = nodes,
+				   .earliest = offer->start,
+				   .latest = offer->start,
+				   .length = offer->end - offer->start };
 	struct text line = { 0 };
 
 	text_add(&line, "sbatch -p %s -N%d --time=%s --calendar-window=%s/%s --calendar-zone=%s",
@@ -82,8 +87,13 @@ static void add_offer(const struct search *search, json_object *offers, const st
 	put_flag(object, "over_cap", config_can_buy(config) && cost > config->max_booking_cost);
 	put_flag(object, "needs_approval",
 		 config->approval_threshold != NO_CAP && cost > config->approval_threshold);
+	put_time(object, "buy_by",
+		 offer->start - machine_lead(search->wish.machine) - PURCHASE_TIME);
 	put_flag(object, "confirmed", !search->wish.machine->no_advice);
 	put_string(object, "sbatch", line.s);
+	COPY(request.partition, search->partition.s);
+	COPY(request.zones, pool->zone);
+	call_put_obstacle(search->call, object, &request);
 }
 
 static bool try_pool(struct search *search, const struct pool *pool, const struct question *wish,
@@ -197,11 +207,9 @@ static bool read_wish(struct search *search)
 	struct submission submission, shape;
 	struct request request = { 0 };
 
-	if (!call_submission(call, &submission))
+	if (!call_submission(call, &submission) || !call_check_partition(call, &submission))
 		return false;
-	partition = config_partition(config, submission.partition ?: submission.default_partition ?: "");
-	if (!partition)
-		return fail_no_partition(call, submission.partition);
+	partition = config_partition(config, submission.partition ?: submission.default_partition);
 	if (!submission.minutes || (!submission.least_nodes && !submission.gpus))
 		return fail(&call->why, "give a size and a length, as in -N2 --time=3d");
 	wish->machine = machine_find(partition->machine);

@@ -12,6 +12,18 @@ struct order {
 	struct word window, name;
 };
 
+/* Slurm reads 14 and 48:00 as minutes. Of a booking, which lasts a day at least, nobody means that.
+ */
+static bool check_unit(struct call *call, time_t length)
+{
+	const char *typed = call_option(call, "time");
+
+	return !typed || length >= WINDOW_SHORTEST ||
+	       !g_regex_match_simple("^\\s*\\d+(:\\d+)?\\s*$", typed, 0, 0) ||
+	       fail(&call->why, "--time=%s would be %s: give a unit, as in 14d, 48h or 30m",
+		    shown(typed).s, length_text(length).s);
+}
+
 bool call_submission(struct call *call, struct submission *submission)
 {
 	const struct config *config = &call->daemon->config;
@@ -34,7 +46,7 @@ bool call_submission(struct call *call, struct submission *submission)
 	    !call_number(call, "gpus", INT32_MAX, &submission->gpus) ||
 	    !call_time(call, "begin", &submission->begin) ||
 	    !call_time(call, "deadline", &submission->deadline) ||
-	    !call_length(call, "time", &length))
+	    !call_length(call, "time", &length) || !check_unit(call, length))
 		return false;
 	submission->most_nodes = submission->least_nodes;
 	submission->minutes = round_up(length, MINUTE) / MINUTE;
@@ -53,17 +65,10 @@ static struct word next_name(const char *name)
 	return word("%.*s-%d", MIN(stem, BOOKING_NAME_SIZE - 4), name, (int)number + 1);
 }
 
-static gboolean follows(gpointer key G_GNUC_UNUSED, gpointer value, gpointer predecessor)
-{
-	const struct booking *booking = ((struct tracker *)value)->booking;
-
-	return booking_is_live(booking) && booking->follows == ((struct booking *)predecessor)->id;
-}
-
 static bool check_predecessor(struct call *call, struct booking *booking, const char *name)
 {
 	static const char *const fixed[] = { "partition", "zone", "begin", "deadline", "window" };
-	const struct tracker *next = g_hash_table_find(call->daemon->trackers, follows, booking);
+	const struct booking *next = call_follower(call, booking);
 
 	FOR_EACH(option, fixed, COUNT_OF(fixed))
 		if (call_option(call, *option))
@@ -75,9 +80,9 @@ static bool check_predecessor(struct call *call, struct booking *booking, const 
 		return fail(&call->why,
 			    "%s is %s: --after needs a live booking that Google has taken",
 			    booking->name, booking_state_name(booking->state));
-	if (next && g_ascii_strcasecmp(next->booking->name, name))
-		return fail(&call->why, "%s already follows %s; use --after %s",
-			    next->booking->name, booking->name, next->booking->name);
+	if (next && g_ascii_strcasecmp(next->name, name))
+		return fail(&call->why, "%s already follows %s; use --after %s", next->name,
+			    booking->name, next->name);
 	return call_may_change(call, booking);
 }
 
@@ -112,59 +117,81 @@ static bool adjoin(struct call *call, struct order *order)
 	return true;
 }
 
+/* Beside a window, these are a job's own times to sbatch. Here there is no job. */
+static bool check_window(struct call *call, const struct submission *submission)
+{
+	time_t start, end;
+
+	if (!submission->window)
+		return true;
+	if (submission->begin || submission->deadline)
+		return fail(&call->why, "--window fixes the start and the end: leave --%s out",
+			    submission->begin ? "begin" : "deadline");
+	return window_parse(submission->window, clock_now(), &call->zone, &start, &end,
+			    &call->why) &&
+	       (submission->minutes * MINUTE <= end - start ||
+		fail(&call->why, "--time is longer than the window of %s: give one of the two",
+		     length_text(end - start).s));
+}
+
+bool call_check_partition(struct call *call, const struct submission *submission)
+{
+	return config_partition(&call->daemon->config,
+				submission->partition ?: submission->default_partition ?: "") ||
+	       fail_no_partition(call, submission->partition);
+}
+
 static enum admission judge(struct call *call, struct order *order, const char *inside)
 {
 	struct market market;
 	enum admission admission;
 
 	if (!call_submission(call, &order->submission) ||
-	    (call_option(call, "after") && !adjoin(call, order)))
+	    (call_option(call, "after") && !adjoin(call, order)) ||
+	    !call_check_partition(call, &order->submission) ||
+	    !check_window(call, &order->submission))
 		return ADMIT_REFUSE;
 	order->submission.inside = inside;
-	if (order->submission.partition &&
-	    !config_partition(&call->daemon->config, order->submission.partition)) {
-		fail_no_partition(call, order->submission.partition);
-		return ADMIT_REFUSE;
-	}
 	market = daemon_market(call->daemon);
 	admission = admit(&market, &order->submission, &order->request, &order->message);
-	if (admission == ADMIT_ORDINARY || (admission == ADMIT_REFUSE && !order->message.length))
-		fail_no_partition(call, order->submission.partition);
-	else if (admission == ADMIT_REFUSE)
+	if (admission == ADMIT_REFUSE)
 		call->why = order->message;
-	return admission == ADMIT_ORDINARY ? ADMIT_REFUSE : admission;
+	return admission;
 }
 
-static bool return_joined(struct call *call, const struct request *request)
+/* A job may join another's booking, or a shorter one. An order that did would only seem filled. */
+static bool return_joined(struct call *call, const struct order *order)
 {
-	g_autoptr(booking_t) booking = call_load(call, request->booking);
+	g_autoptr(booking_t) booking = call_load(call, order->request.booking);
 
 	if (!booking)
 		return false;
+	if (booking->owner != call->uid)
+		return fail(&call->why, "booking %s is another user's: choose another name",
+			    booking->name);
+	if (order->submission.minutes * MINUTE > booking->end - booking->start)
+		return fail(&call->why,
+			    "your booking %s lasts %s, and cannot be changed: add time with "
+			    "'scalendar book --after %s'",
+			    booking->name, length_text(booking->end - booking->start).s,
+			    booking->name);
 	call_return(call, booking);
 	put_string(call->reply, "message",
-		   "you have this booking already, so nothing more is bought");
+		   order->submission.name
+			   ? "you have this booking already, so nothing more is bought"
+			   : "this booking of yours holds that already, so nothing more is bought; "
+			     "a new name would buy another");
 	return true;
 }
 
-/* What "book" would be told by the daemon's own checks, as far as they can be made now. */
-static void add_obstacles(struct call *call, struct order *order, money_t cost)
+void call_put_obstacle(struct call *call, json_object *object, const struct request *request)
 {
-	const struct request *request = &order->request;
-	g_autoptr(booking_t) booking = booking_create(random_id());
 	struct text why = { 0 };
+	bool is_clear = !config_can_buy(&call->daemon->config) || !call->daemon->is_ready ||
+			daemon_would_book(call->daemon, call->uid, call_option(call, "account"),
+					  request, &why);
 
-	booking->state = BOOKING_REQUESTING;
-	booking->owner = call->uid;
-	booking_set(&booking->user, call->user.s);
-	booking_set(&booking->account, order->submission.account ?: "");
-	booking->start = request->earliest;
-	booking->end = request->earliest + request->length;
-	booking->cost = cost;
-	if (store_value(call->daemon->store, VALUE_BUYING_OFF))
-		text_add(&order->message, "\nAn administrator has switched buying off.");
-	else if (!budget_allows(call->daemon, booking, &why))
-		text_add(&order->message, "\nIt would be refused now: %s", why.s);
+	put_string(object, "obstacle", is_clear ? NULL : why.s);
 }
 
 static bool return_quote(struct call *call, struct order *order)
@@ -177,8 +204,6 @@ static bool return_quote(struct call *call, struct order *order)
 	if (!quote_prices(config, request, &prices, &call->why))
 		return false;
 	cost = money_cost(prices.highest, (int)request->nodes, request->length);
-	order->message.length = strlen(g_strchomp(order->message.s));
-	add_obstacles(call, order, cost);
 	put_string(call->reply, "partition", request->partition);
 	put_number(call->reply, "nodes", request->nodes);
 	put_time(call->reply, "start", request->earliest);
@@ -188,6 +213,7 @@ static bool return_quote(struct call *call, struct order *order)
 	put_money(call->reply, "cost", cost);
 	put_string(call->reply, "currency", config->currency);
 	put_lines(call->reply, "quote", order->message.s);
+	call_put_obstacle(call, call->reply, request);
 	return true;
 }
 
@@ -201,8 +227,7 @@ bool command_quote(struct call *call)
 	json_object_object_del(call->request, "max-cost");
 	admission = judge(call, &order, NULL);
 	ok = admission != ADMIT_REFUSE &&
-	     (admission == ADMIT_JOIN ? return_joined(call, &order.request)
-				      : return_quote(call, &order));
+	     (admission == ADMIT_JOIN ? return_joined(call, &order) : return_quote(call, &order));
 	booking_free(order.predecessor);
 	return ok;
 }
@@ -239,7 +264,7 @@ bool command_book(struct call *call)
 	if (admission == ADMIT_BUY)
 		ok = buy(call, &order);
 	else if (admission == ADMIT_JOIN)
-		ok = return_joined(call, &order.request);
+		ok = return_joined(call, &order);
 	else if (admission == ADMIT_QUOTE)
 		call->why = order.message;
 	booking_free(order.predecessor);

@@ -51,6 +51,39 @@ bool call_selects(const struct call *call, const char *name, const char *item)
 	return !list || list_has(list, item);
 }
 
+bool call_selects_account(const struct call *call, const char *account)
+{
+	const char *list = call_option(call, "account");
+
+	FOR_EACH_ITEM(each, list)
+		if (g_ascii_strcasecmp(each.word.s, account) == 0)
+			return true;
+	return !list;
+}
+
+static bool read_bound(struct call *call, const char *name, bool is_end, time_t *time)
+{
+	const char *value = call_option(call, name);
+	struct text ignored = { 0 };
+
+	if (!value)
+		return true;
+	if (time_parse_rfc3339(word("%s-15T00:00:00Z", value).s, time)) {
+		*time = budget_month(&call->daemon->config, *time, is_end);
+		return true;
+	}
+	if (is_end && time_parse_rfc3339(word("%sT00:00:00Z", value).s, time) &&
+	    time_parse(word("%.10s", time_rfc3339(*time + DAY).s).s, clock_now(), &call->zone, time,
+		       &ignored))
+		return true;
+	return call_time(call, name, time);
+}
+
+bool call_span(struct call *call, time_t *from, time_t *to)
+{
+	return read_bound(call, "since", false, from) && read_bound(call, "until", true, to);
+}
+
 bool call_user_id(struct call *call, const char *name, uid_t *uid)
 {
 	enum cluster_result result = cluster_user_id(name, uid);
@@ -224,6 +257,21 @@ struct tracker *call_tracker(struct call *call)
 		return tracker_find(call->daemon, booking->id);
 	fail(&call->why, "%s is already %s", booking->name, booking_state_name(booking->state));
 	return NULL;
+}
+
+static gboolean follows(gpointer key G_GNUC_UNUSED, gpointer value, gpointer id)
+{
+	const struct booking *booking = ((struct tracker *)value)->booking;
+
+	return booking_is_live(booking) && (uint64_t)booking->follows == *(uint64_t *)id;
+}
+
+const struct booking *call_follower(const struct call *call, const struct booking *booking)
+{
+	uint64_t id = booking->id;
+	const struct tracker *next = g_hash_table_find(call->daemon->trackers, follows, &id);
+
+	return next ? next->booking : NULL;
 }
 
 /* Replying */

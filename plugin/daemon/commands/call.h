@@ -38,8 +38,13 @@ bool call_number(struct call *call, const char *name, int64_t most, int64_t *num
 bool call_time(struct call *call, const char *name, time_t *time);
 bool call_length(struct call *call, const char *name, time_t *length);
 
+/* --since and --until, which take a month too. A month or a day that ends the span is part of it.
+ */
+bool call_span(struct call *call, time_t *from, time_t *to);
+
 /* Whether the option is a list with this item, or was not given. */
 bool call_selects(const struct call *call, const char *name, const char *item);
+bool call_selects_account(const struct call *call, const char *account); /* in any letter case */
 
 /* Passes the turn. */
 bool call_user_id(struct call *call, const char *name, uid_t *uid);
@@ -48,6 +53,11 @@ bool call_check_account(struct call *call, const char *account);
 
 /* The options that describe a purchase, as sbatch's would reach admit(). */
 bool call_submission(struct call *call, struct submission *submission);
+
+bool call_check_partition(struct call *call, const struct submission *submission);
+
+/* Puts why the daemon would refuse the caller this purchase now, or null. Passes the turn. */
+void call_put_obstacle(struct call *call, json_object *object, const struct request *request);
 
 /* Names the partitions that calendar.conf does have. */
 bool fail_no_partition(struct call *call, const char *name);
@@ -74,6 +84,9 @@ struct booking *call_load(struct call *call, uint64_t id);
 
 /* The tracker of the live booking that the request names. It lasts until the turn passes. */
 struct tracker *call_tracker(struct call *call);
+
+/* The live booking that was bought to follow this one, if any. It lasts until the turn passes. */
+const struct booking *call_follower(const struct call *call, const struct booking *booking);
 
 /* Whether the caller is its owner or an administrator. */
 bool call_may_change(struct call *call, const struct booking *booking);

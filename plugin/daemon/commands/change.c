@@ -10,9 +10,9 @@ static struct tracker *own_tracker(struct call *call)
 }
 
 static bool commit(struct call *call, struct tracker *tracker, struct booking *changed,
-		   const char *text)
+		   const char *text, const char *notice)
 {
-	const struct event event = { .actor = call->user.s, .text = text };
+	const struct event event = { 0, call->user.s, text, notice, notice ? clock_ms() : 0 };
 
 	if (!tracker_commit(tracker, changed, &event, &call->why))
 		return false;
@@ -34,12 +34,18 @@ bool command_cancel(struct call *call)
 	struct tracker *tracker = own_tracker(call);
 	uint64_t id = tracker ? tracker->booking->id : 0;
 	g_autoptr(booking_t) booking = NULL;
+	const struct booking *next;
 
 	if (!tracker || !tracker_cancel(tracker, call->user.s, &call->why))
 		return false;
 	booking = call_await(call, id, cancel_is_decided);
 	if (booking && booking_is_live(booking) && !booking->cancel_asked)
 		return fail(&call->why, "%s was not cancelled: %s", booking->name, booking->reason);
+	next = booking ? call_follower(call, booking) : NULL;
+	if (next && call_may_see(call, next))
+		put_string(
+			call->reply, "note",
+			word("%s, which was to follow it, is not cancelled with it", next->name).s);
 	return booking != NULL;
 }
 
@@ -52,7 +58,8 @@ bool command_keep(struct call *call)
 		return false;
 	changed = booking_copy(tracker->booking);
 	changed->is_kept = true;
-	return commit(call, tracker, changed, "kept: it will not be cancelled for want of jobs");
+	return commit(call, tracker, changed, "kept: it will not be cancelled for want of jobs",
+		      NULL);
 }
 
 /* approve and deny */
@@ -80,12 +87,49 @@ static struct tracker *tracker_to_judge(struct call *call)
 	return NULL;
 }
 
+struct namesakes {
+	const struct booking *booking;
+	bool is_confusable;
+};
+
+/* A request gets its nodes just before the approvers are asked. */
+static void compare_namesake(const struct booking *other, void *argument)
+{
+	struct namesakes *namesakes = argument;
+	const struct booking *booking = namesakes->booking;
+
+	namesakes->is_confusable |=
+		!other->sent && other->node_list[0] &&
+		(other->owner != booking->owner || other->cost != booking->cost ||
+		 other->start != booking->start);
+}
+
+/* The approver may have looked at an earlier request of this name, which has been replaced. */
+static bool check_meant(struct call *call, const struct booking *booking)
+{
+	g_autofree char *key = g_ascii_strdown(call_option(call, "booking"), -1);
+	const struct store_filter filter = { .name = booking->name, .from = clock_now() };
+	struct namesakes namesakes = { booking, false };
+
+	if (!g_str_has_suffix(g_strstrip(key), booking->name) || same(key, id_text(booking->id).s))
+		return true;
+	return store_each(call->daemon->store, &filter, compare_namesake, &namesakes, &call->why) &&
+	       (!namesakes.is_confusable ||
+		fail(&call->why,
+		     "%s has been asked for more than once. It is now %s's %d x %s from %s, for "
+		     "%s. "
+		     "To buy that, run 'scalendar approve %s'",
+		     booking->name, booking->user, (int)booking->nodes, booking->machine,
+		     time_text(booking->start, &call->zone).s,
+		     config_money(&call->daemon->config, booking->cost).s, id_text(booking->id).s));
+}
+
 bool command_approve(struct call *call)
 {
 	struct tracker *tracker = tracker_to_judge(call);
 	uint64_t id = tracker ? tracker->booking->id : 0;
 
-	return tracker &&
+	return tracker && check_meant(call, tracker->booking) &&
 	       tracker_approve(tracker, call->user.s, call_flag(call, "final"), &call->why) &&
 	       call_await_purchase(call, id);
 }
@@ -166,11 +210,28 @@ static void remove_owner_from_guests(struct booking *booking)
 	edit_list(&booking->guests, GUEST_LIST_SIZE, word("%u", (uid_t)booking->owner).s, true);
 }
 
+/* A slip of the keys must not pass for access taken away. */
+static bool check_removal(struct call *call, const struct booking *booking, const char *guests,
+			  const char *items, const char *option)
+{
+	FOR_EACH_ITEM(item, items)
+		if (!list_has(guests, item.word.s))
+			return fail(&call->why,
+				    "%s is not shared with %s%s: see 'scalendar show %s'",
+				    booking->name, list_length(items) > 1 ? "all of " : "",
+				    shown(call_option(call, option)).s, booking->name);
+	return true;
+}
+
 static bool edit_guests(struct call *call, struct booking *booking, const char *uids,
 			const char *accounts)
 {
 	bool removes = call_flag(call, "remove");
 
+	if (removes &&
+	    !(check_removal(call, booking, booking->guests, uids, "user") &&
+	      check_removal(call, booking, booking->guest_accounts, accounts, "account")))
+		return false;
 	if (!edit_list(&booking->guests, GUEST_LIST_SIZE, uids, removes))
 		return too_many_guests(call);
 	remove_owner_from_guests(booking);
@@ -219,7 +280,7 @@ bool command_share(struct call *call)
 		text_add(&text, " user %s", shown(user.word.s).s);
 	FOR_EACH_ITEM(account, accounts)
 		text_add(&text, " account %s", account.word.s);
-	return commit(call, tracker, g_steal_pointer(&changed), text.s);
+	return commit(call, tracker, g_steal_pointer(&changed), text.s, NULL);
 }
 
 /* transfer */
@@ -229,7 +290,7 @@ struct heir {
 	struct word name, account;
 };
 
-/* Whether Slurm would let the new owner use the booking, and under which account. */
+/* Whether the new owner could have bought the booking, and under which account. */
 static bool check_heir(struct call *call, const struct booking *booking, struct heir *heir)
 {
 	const char *name = call_option(call, "to") ?: "", *account = call_option(call, "account");
@@ -242,7 +303,9 @@ static bool check_heir(struct call *call, const struct booking *booking, struct 
 	heir->account = word("%s", account ?: "");
 	make_lower(heir->account.s);
 	return cluster_check_user(heir->uid, &heir->account, booking->partition,
-				  (int)booking->nodes, &call->why) == CLUSTER_OK;
+				  (int)booking->nodes, &call->why) == CLUSTER_OK &&
+	       (call->is_administrator ||
+		daemon_is_buyer(call->daemon, heir->uid, heir->account.s, &call->why));
 }
 
 bool command_transfer(struct call *call)
@@ -264,6 +327,8 @@ bool command_transfer(struct call *call)
 	if (tracker->booking->state == BOOKING_NEEDS_APPROVAL ||
 	    tracker->booking->state == BOOKING_REQUESTING)
 		return fail(&call->why, "%s can be transferred once it is BOOKED", before->name);
+	if (heir.uid == before->owner && same(heir.account.s, before->account))
+		return fail(&call->why, "%s belongs to %s already", before->name, before->user);
 
 	changed = booking_copy(tracker->booking);
 	text_add(&text, "transferred from %s to %s", changed->user, heir.name.s);
@@ -273,6 +338,11 @@ bool command_transfer(struct call *call)
 	booking_set(&changed->user, heir.name.s);
 	booking_set(&changed->account, heir.account.s);
 	remove_owner_from_guests(changed);
+	if (changed->owner != before->owner && !changed->guest_accounts[0])
+		put_string(call->reply, "note",
+			   word("%s's jobs can no longer run in it, unless it is shared with them",
+				before->user)
+				   .s);
 	return budget_allows(call->daemon, changed, &call->why) &&
-	       commit(call, tracker, g_steal_pointer(&changed), text.s);
+	       commit(call, tracker, g_steal_pointer(&changed), text.s, NOTICE_TRANSFERRED);
 }

@@ -131,6 +131,20 @@ static void put_jobs(json_object *object, const struct booking *booking,
 	}
 }
 
+time_t shown_cancel_by(const struct booking *booking)
+{
+	return booking->state == BOOKING_NEEDS_APPROVAL
+		       ? cancel_deadline(clock_now(), booking->start)
+		       : booking->cancel_by;
+}
+
+/* In these states the stored reason is only the news of how it got there, and soon out of date. */
+static bool has_reason(const struct booking *booking)
+{
+	return booking->state != BOOKING_NEEDS_APPROVAL && booking->state != BOOKING_STARTING &&
+	       booking->state != BOOKING_ACTIVE;
+}
+
 json_object *describe_briefly(struct daemon *daemon, const struct booking *booking,
 			      const struct local_zone *zone)
 {
@@ -150,7 +164,7 @@ json_object *describe_briefly(struct daemon *daemon, const struct booking *booki
 	put_number(object, "nodes", booking->nodes);
 	put_time(object, "start", booking->start);
 	put_time(object, "end", booking->end);
-	put_time(object, "cancel_by", booking->cancel_by);
+	put_time(object, "cancel_by", shown_cancel_by(booking));
 	put_money(object, "cost", booking->cost);
 	put_string(object, "currency", daemon->config.currency);
 	put_flag(object, "owed", booking_is_owed(booking));
@@ -164,7 +178,7 @@ json_object *describe_booking(struct daemon *daemon, const struct booking *booki
 
 	put_money(object, "price", booking->price);
 	put_string(object, "id", id_text(booking->id).s);
-	put_lines(object, "reason", booking->reason);
+	put_lines(object, "reason", has_reason(booking) ? booking->reason : "");
 	put_string(object, "cloud_status", booking->cloud_status);
 	put_string(object, "cloud_name", booking->cloud_name);
 	put_string(object, "account", booking->account);

@@ -26,7 +26,8 @@ static bool command_verdict(struct call *call)
 	if (!id_parse(call_option(call, "ticket") ?: "", &ticket))
 		return fail(&call->why, "a ticket is 16 hexadecimal digits");
 	if (call->daemon->is_ready &&
-	    daemon_verdict(call->daemon, call->uid, ticket, clock_ms() + VERDICT_MS, &verdict))
+	    daemon_verdict(call->daemon, call->uid, ticket, clock_ms() + VERDICT_MS, &call->zone,
+			   &verdict))
 		put_lines(call->reply, "verdict", verdict.s);
 	return true;
 }
@@ -99,22 +100,18 @@ static bool parse(struct call *call, const char *request, size_t length)
 }
 
 /* Passes the turn, which is why the lists are copied. */
-static bool identify(struct call *call)
+static void identify(struct call *call)
 {
 	const struct config *config = &call->daemon->config;
 	g_autofree char *administrators = g_strdup(config->administrators);
 	g_autofree char *approvers = g_strdup(config->approvers);
-	const char *zone = call_option(call, "tz");
 
-	if (zone && !local_zone_parse(zone, &call->zone))
-		return fail(&call->why, "cannot read your time zone '%s'", shown(zone).s);
 	if (cluster_user_name(call->uid, &call->user) != CLUSTER_OK)
 		call->user = word("%u", call->uid);
 	call->is_administrator =
 		wire_is_slurm(call->uid) || cluster_user_is_listed(call->uid, administrators);
 	call->is_approver = approvers[0] ? cluster_user_is_listed(call->uid, approvers)
 					 : call->is_administrator;
-	return true;
 }
 
 /* However many people ask, scans leave half of the time to the bookings. */
@@ -145,10 +142,14 @@ static void await_first_listing(const struct daemon *daemon)
 
 static bool run(struct call *call, const struct command *command)
 {
+	const char *zone = call_option(call, "tz");
+
+	if (zone && !local_zone_parse(zone, &call->zone))
+		return fail(&call->why, "cannot read your time zone '%s'", shown(zone).s);
 	if ((command->flags & NEEDS_SLURM) && !call->daemon->is_ready)
 		return fail(&call->why, "slurmcald is not ready: it is waiting for slurmctld");
-	if (!(command->flags & NAMELESS) && !identify(call))
-		return false;
+	if (!(command->flags & NAMELESS))
+		identify(call);
 	if ((command->flags & ADMINISTRATORS) && !call->is_administrator)
 		return fail(&call->why, "only an administrator may run '%s'", command->name);
 	if (command->flags & NEEDS_GOOGLE)

@@ -64,28 +64,18 @@ static bool read_groups(struct report *report)
 	return true;
 }
 
-/* YYYY-MM is the start of that budget month, or of the next. All else is a time like any other. */
-static bool read_bound(struct call *call, const char *name, int months_on, time_t *time)
-{
-	const char *value = call_option(call, name);
-
-	if (!value || !time_parse_rfc3339(word("%s-15T00:00:00Z", value).s, time))
-		return call_time(call, name, time);
-	*time = budget_month(&call->daemon->config, *time, months_on);
-	return true;
-}
-
 static bool read_periods(struct report *report)
 {
 	struct call *call = report->call;
 	const struct config *config = &call->daemon->config;
 	struct period period;
 
-	report->from = budget_month(config, report->now, -MONTHS_BACK);
 	report->to = budget_month(config, report->now, MONTHS_AHEAD + 1);
-	if (!read_bound(call, "since", 0, &report->from) ||
-	    !read_bound(call, "until", 1, &report->to))
+	if (!call_span(call, &report->from, &report->to))
 		return false;
+	if (!call_option(call, "since"))
+		report->from =
+			budget_month(config, earlier(report->now, report->to - 1), -MONTHS_BACK);
 	if (report->from >= report->to || report->to - report->from > MONTHS_MOST * 31 * DAY)
 		return fail(&call->why,
 			    "the report would run from %s to %s; check --since and --until",
@@ -124,7 +114,7 @@ static bool is_selected(const struct call *call, const struct booking *booking)
 {
 	return booking_is_owed(booking) && (call_sees_all(call) || booking->owner == call->uid) &&
 	       call_selects(call, "user", booking->user) &&
-	       call_selects(call, "account", booking->account) &&
+	       call_selects_account(call, booking->account) &&
 	       call_selects(call, "partition", booking->partition);
 }
 
@@ -212,6 +202,10 @@ bool command_report(struct call *call)
 	json_object_object_add(call->reply, "total",
 			       put_spending(json_object_new_object(), config, &report.total));
 	put_string(call->reply, "currency", config->currency);
+	put_time(call->reply, "from", report.from);
+	put_time(call->reply, "to", call_option(call, "until") ? report.to : 0);
+	if (!call_sees_all(call))
+		put_string(call->reply, "note", "PrivateData limits this to your own bookings");
 	if (config->monthly_budget != NO_CAP)
 		put_money(call->reply, "monthly_budget", config->monthly_budget);
 	return true;

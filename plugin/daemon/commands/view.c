@@ -50,7 +50,7 @@ static bool is_selected(const struct selection *selection, const struct booking 
 
 	return (selection->states & 1U << booking->state) &&
 	       call_selects(call, "user", booking->user) &&
-	       call_selects(call, "account", booking->account) &&
+	       call_selects_account(call, booking->account) &&
 	       call_selects(call, "partition", booking->partition) &&
 	       (selection->is_everyones || call_takes_part(call, booking));
 }
@@ -107,7 +107,7 @@ static bool select_stored(struct selection *selection)
 	if (selection->is_everyones && !call_option(call, "state") && !call_option(call, "account"))
 		filter.limit = (int)g_hash_table_size(call->daemon->trackers) +
 			       selection->finished_room + 1;
-	return call_time(call, "since", &filter.from) &&
+	return call_span(call, &filter.from, &filter.to) &&
 	       store_each(call->daemon->store, &filter, select_finished, selection, &call->why);
 }
 
@@ -247,7 +247,7 @@ static void add_spans(struct call *call, const struct pool *pool, json_object *s
 			put_string(span, "name", booking->name);
 			put_string(span, "user", booking->user);
 			put_string(span, "state", booking_state_name(booking->state));
-			put_time(span, "cancel_by", booking->cancel_by);
+			put_time(span, "cancel_by", shown_cancel_by(booking));
 		}
 	}
 }
