@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The doctor's checks of the controller's files. Whoever can write one of them can spend money. */
-#include <dlfcn.h>
 #include <glob.h>
+#include <link.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,18 +35,63 @@ static char *find_plugin(const struct exam *exam, const char *name)
 	return g_strdup(name);
 }
 
+static bool read_at(FILE *file, uint64_t offset, void *object, size_t size)
+{
+	return !fseeko(file, (off_t)offset, SEEK_SET) && fread(object, size, 1, file) == 1;
+}
+
+static bool read_section(FILE *file, unsigned index, ElfW(Shdr) * section)
+{
+	ElfW(Ehdr) header;
+
+	return read_at(file, 0, &header, sizeof(header)) &&
+	       !memcmp(header.e_ident, ELFMAG, SELFMAG) && index < header.e_shnum &&
+	       read_at(file, header.e_shoff + index * sizeof(*section), section, sizeof(*section));
+}
+
+/* dlopen() would not do: a hardened build binds at once to symbols that only Slurm's programs have.
+ */
+static bool read_version(FILE *file, uint32_t *version)
+{
+	static const char wanted[] = "plugin_version";
+	ElfW(Shdr) symbols = { 0 }, names, data;
+	char name[sizeof(wanted)];
+	ElfW(Sym) symbol;
+
+	for (unsigned index = 0; symbols.sh_type != SHT_DYNSYM; index++)
+		if (!read_section(file, index, &symbols))
+			return false;
+	if (!read_section(file, symbols.sh_link, &names))
+		return false;
+	for (uint64_t at = 0;
+	     at < symbols.sh_size && read_at(file, symbols.sh_offset + at, &symbol, sizeof(symbol));
+	     at += sizeof(symbol))
+		if (read_at(file, names.sh_offset + symbol.st_name, name, sizeof(name)) &&
+		    !memcmp(name, wanted, sizeof(name)))
+			return read_section(file, symbol.st_shndx, &data) &&
+			       read_at(file, data.sh_offset + symbol.st_value - data.sh_addr,
+				       version, sizeof(*version));
+	return false;
+}
+
 /* Slurm wants the micro number to match too, except in a SPANK plugin. */
 static void check_plugin(struct exam *exam, const char *name, bool is_spank)
 {
 	static const char fix[] = "install the package built for this release of Slurm";
 	g_autofree char *path = find_plugin(exam, name);
-	void *plugin = g_path_is_absolute(path) ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
-	const uint32_t *version = plugin ? dlsym(plugin, "plugin_version") : NULL;
+	FILE *file = g_path_is_absolute(path) ? fopen(path, "re") : NULL;
+	uint32_t version;
 
-	if (version) {
-		struct word series = word("%u.%02u.", SLURM_VERSION_MAJOR(*version),
-					  SLURM_VERSION_MINOR(*version));
-		struct word built = word("%s%u", series.s, SLURM_VERSION_MICRO(*version));
+	if (!file) {
+		exam_problem(exam, fix, "%s cannot be read: %s", name,
+			     g_path_is_absolute(path) ? g_strerror(errno)
+						      : "it is not in PluginDir");
+		return;
+	}
+	if (read_version(file, &version)) {
+		struct word series = word("%u.%02u.", SLURM_VERSION_MAJOR(version),
+					  SLURM_VERSION_MINOR(version));
+		struct word built = word("%s%u", series.s, SLURM_VERSION_MICRO(version));
 		const char *running = exam->slurm->version;
 
 		if (!has_prefix(running, is_spank ? series.s : built.s) ||
@@ -53,11 +99,9 @@ static void check_plugin(struct exam *exam, const char *name, bool is_spank)
 			exam_problem(exam, fix, "%s was built for Slurm %s, but slurmctld is %s",
 				     path, built.s, running);
 	} else {
-		exam_problem(exam, fix, "%s cannot be loaded: %s", name,
-			     g_path_is_absolute(path) ? dlerror() : "it is not in PluginDir");
+		exam_problem(exam, fix, "%s is not a plugin of Slurm", path);
 	}
-	if (plugin)
-		dlclose(plugin);
+	fclose(file);
 }
 
 static char *find_in_plugstack(const char *file, int depth);

@@ -99,10 +99,13 @@ def test_the_spank_plugin_is_looked_for_through_includes(cluster):
 
 def test_a_plugin_built_for_another_slurm_is_found(cluster):
     plugin = "/run/sandbox/scratch/spank_calendar.so"
-    cluster.run("cc", "-shared", "-xc", "-", "-o", plugin,
-                input="const unsigned plugin_version = 21 << 16 | 8 << 8 | 5;")
+    cluster.run("cc", "-shared", "-Wl,-z,now", "-xc", "-", "-o", plugin,
+                input="const unsigned plugin_version = 21 << 16 | 8 << 8 | 5;"
+                      "void spank_context(void); void init(void) { spank_context(); }")
     cluster.path(f"{ETC}/plugstack.conf").write_text(f"optional {plugin}\n")
     assert "built for Slurm 21.08.5" in problems(cluster)["spank_calendar.so"]
+    cluster.path(plugin).write_bytes(cluster.path(plugin).read_bytes()[:2000])
+    assert "is not a plugin" in problems(cluster)["spank_calendar.so"]
 
 
 def test_files_that_others_could_change_or_that_would_not_load_are_found(cluster):
