@@ -90,7 +90,7 @@ static bool read_vm(struct instance *instance, const struct vm *vm)
 	TAKE(instance->is_up, vm->guest_up);
 	TAKE(instance->is_leaving, vm->doomed || vm->state > VM_RUNNING);
 	TAKE(instance->is_deleted, vm->resource.deleted);
-	TAKE(instance->running_ms, vm->running_ms);
+	TAKE(instance->phase, 2 * (int)vm->state + vm->doomed);
 	return has_changed;
 }
 

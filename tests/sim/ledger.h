@@ -24,7 +24,7 @@ struct instance {
 	uint64_t booking;	 /* from its label, or 0 */
 	bool is_reservation_bound, keeps_disk;
 	bool is_up, is_leaving, is_deleted;
-	int64_t running_ms;
+	int phase; /* any number that changes with its status */
 };
 
 /* Entries keep their places, and their strings are the emulator's. */

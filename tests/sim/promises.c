@@ -279,8 +279,9 @@ void promises_see_job_cancel(const struct job *job)
 
 void promises_see_node_update(const struct node *node, const struct cluster_node_change *change)
 {
-	require(change->action != CLUSTER_NODE_RESUME || !node->drained || node->powering_down ||
-			!same(node->reason, ADMINISTRATORS_REASON) ||
+	/* One that is down is opened for a new VM, since whoever set it down meant the old one. */
+	require(change->action != CLUSTER_NODE_RESUME || !node->drained || node->down ||
+			node->powering_down || !same(node->reason, ADMINISTRATORS_REASON) ||
 			world.now_ms < node->reason_ms + RACE_MS,
 		PROMISE_TRACKED, "the daemon undrains %s, which an administrator has drained",
 		node->name);
@@ -307,6 +308,11 @@ void promises_check_limit(const struct job *job)
 		time_rfc3339(job_limit_end(job)).s, deal->bought->name);
 }
 
+static bool is_shared(const struct intent *intent)
+{
+	return intent && (intent->is_shared || is_shared(intent->after));
+}
+
 static void check_running(const struct job *job)
 {
 	const struct deal *deal = deal_of(job->booking);
@@ -323,7 +329,7 @@ static void check_running(const struct job *job)
 	if (job->is_meddled_with)
 		return;
 	promises_check_limit(job);
-	require(job->uid == deal->intent->uid || deal->intent->is_shared ||
+	require(job->uid == deal->intent->uid || is_shared(deal->intent) ||
 			deal->intent->is_transferred,
 		PROMISE_CONSENT, "job %u runs in %s, which is not shared with its user", job->id,
 		deal->bought->name);
