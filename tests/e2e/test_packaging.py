@@ -2,7 +2,10 @@
 """The files in contrib/packaging that must keep step with the code."""
 
 import re
+import shutil
 import socket
+
+import pytest
 
 from sandbox import ROOT, TOP
 
@@ -47,3 +50,10 @@ def test_the_example_configuration_as_installed_disturbs_no_ordinary_job(cluster
     cluster.path(cluster.CALENDAR_CONF).write_text(EXAMPLE)
     cluster.sim("restart", "slurmctld")
     cluster.wait_for_job(cluster.sbatch(script="srun true"), "COMPLETED")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_finds_no_fault_with_the_unit(cluster):
+    unit = f"{ROOT}/usr/lib/systemd/system/slurmcald.service"
+    result = cluster.run("systemd-analyze", "verify", "--man=no", unit)
+    assert "slurmcald" not in result.stdout + result.stderr
