@@ -38,7 +38,7 @@ def test_a_request_that_google_finds_invalid_is_sent_once_and_frees_the_budget(c
     cluster.fault("switch", "description-limit", 10)
     text = scalendar(cluster, *order(cluster, "lab", "-pa3ultra"), status=1)
     assert "Google refused the request" in text and "description" in text
-    assert sum(each["method"] == "POST" and "/futureReservations" in each["path"]
+    assert sum(each["method"] == "POST" and "/futureReservations?" in each["path"]
                for each in cluster.exchanges()) == 1
     assert as_json(cluster, "report") == []
 
