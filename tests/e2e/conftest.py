@@ -48,7 +48,7 @@ def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
     cluster = getattr(item, "funcargs", {}).get("cluster")
     if report.failed and cluster and call.when != "teardown":
-        processes = cluster.output("ps", "-emo", "pid,stat,wchan:20,args")
+        processes = cluster.output("ps", "-eLo", "pid,stat,wchan:20,args")
         report.sections.append(("log of processes", processes))
         for name, text in cluster.logs().items():
             if text:
