@@ -43,7 +43,8 @@ may be killed at any moment: a purchase is on disk before it is sent.
 *SIGHUP*
 	Reads calendar.conf again. The old one stays in force if the new one is
 	wrong, lacks what a live booking needs, or changes *StateDir*,
-	*DaemonPort* or *MetricsAddress*.
+	*DaemonPort* or *MetricsAddress*. After a start on a file that lacks what
+	a live booking needs, the old one stays too, and nothing is bought.
 
 *SIGTERM*, *SIGINT*
 	Stops. Bookings, VMs and jobs stay as they are.

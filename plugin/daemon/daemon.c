@@ -128,40 +128,6 @@ static void drop_tracker(void *tracker)
 	tracker_release(tracker);
 }
 
-struct daemon *daemon_create(const struct config *config, struct text *why)
-{
-	struct daemon *daemon = g_new0(struct daemon, 1);
-
-	daemon->config = *config;
-	daemon->gce = gce_create(&daemon->config);
-	daemon->trackers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, drop_tracker);
-	daemon->view = view_create();
-	daemon->intake = intake_create();
-	daemon->store = store_open(config->state_dir, why);
-	if (!daemon->store ||
-	    !store_each(daemon->store, &(struct store_filter){ .unsettled = true }, load_booking,
-			daemon, why)) {
-		daemon_destroy(daemon);
-		return NULL;
-	}
-	task_start(watch_run, daemon);
-	task_start(sweep_run, daemon);
-	task_start(intake_run, daemon);
-	task_start(dispatch, daemon);
-	return daemon;
-}
-
-void daemon_destroy(struct daemon *daemon)
-{
-	g_hash_table_unref(daemon->trackers);
-	intake_free(daemon->intake);
-	view_free(daemon->view);
-	gce_destroy(daemon->gce);
-	store_close(daemon->store);
-	free(daemon->snapshot);
-	g_free(daemon);
-}
-
 /* A booking keeps its own nodes, price and template, but needs its pool to guard those nodes. */
 static bool keeps_booking(const struct config *config, const struct booking *booking,
 			  struct text *why)
@@ -188,14 +154,9 @@ static bool keeps_booking(const struct config *config, const struct booking *boo
 	return true;
 }
 
-bool daemon_reconfigure(struct daemon *daemon, const struct config *config, struct text *why)
+static bool keeps_bookings(const struct daemon *daemon, const struct config *config,
+			   const struct config *old, struct text *why)
 {
-	const struct config *old = &daemon->config;
-
-	if (!same(config->state_dir, old->state_dir) || config->daemon_port != old->daemon_port ||
-	    !same(config->metrics_address, old->metrics_address))
-		return fail(why,
-			    "StateDir, DaemonPort and MetricsAddress change only at a restart");
 	FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers) {
 		if (!booking_is_live(tracker->booking))
 			continue;
@@ -205,6 +166,78 @@ bool daemon_reconfigure(struct daemon *daemon, const struct config *config, stru
 		if (!keeps_booking(config, tracker->booking, why))
 			return false;
 	}
+	return true;
+}
+
+/* A file that a reload would refuse must not come in by a restart. It may have lower caps, though.
+ */
+static void keep_old_config_if_needed(struct daemon *daemon)
+{
+	struct config *config = &daemon->config;
+	g_autofree char *path = g_build_filename(config->state_dir, SNAPSHOT_FILE, NULL);
+	const struct snapshot *last = snapshot_map(path);
+	struct text why;
+
+	if (last && keeps_bookings(daemon, &last->config, &last->config, &why) &&
+	    !keeps_bookings(daemon, config, &last->config, &why)) {
+		g_autofree struct config *edited = g_new(struct config, 1);
+
+		log_line(LOG_ERR, "keeping the old configuration, and buying nothing: %s", why.s);
+		*edited = *config;
+		*config = last->config;
+		config->max_booking_cost = NO_CAP;
+		config->daemon_port = edited->daemon_port;
+		COPY(config->state_dir, edited->state_dir);
+		COPY(config->metrics_address, edited->metrics_address);
+	}
+	snapshot_unmap(last);
+}
+
+struct daemon *daemon_create(const struct config *config, struct text *why)
+{
+	struct daemon *daemon = g_new0(struct daemon, 1);
+
+	daemon->config = *config;
+	daemon->gce = gce_create(&daemon->config);
+	daemon->trackers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, drop_tracker);
+	daemon->view = view_create();
+	daemon->intake = intake_create();
+	daemon->store = store_open(config->state_dir, why);
+	if (!daemon->store ||
+	    !store_each(daemon->store, &(struct store_filter){ .unsettled = true }, load_booking,
+			daemon, why)) {
+		daemon_destroy(daemon);
+		return NULL;
+	}
+	keep_old_config_if_needed(daemon);
+	task_start(watch_run, daemon);
+	task_start(sweep_run, daemon);
+	task_start(intake_run, daemon);
+	task_start(dispatch, daemon);
+	return daemon;
+}
+
+void daemon_destroy(struct daemon *daemon)
+{
+	g_hash_table_unref(daemon->trackers);
+	intake_free(daemon->intake);
+	view_free(daemon->view);
+	gce_destroy(daemon->gce);
+	store_close(daemon->store);
+	free(daemon->snapshot);
+	g_free(daemon);
+}
+
+bool daemon_reconfigure(struct daemon *daemon, const struct config *config, struct text *why)
+{
+	const struct config *old = &daemon->config;
+
+	if (!same(config->state_dir, old->state_dir) || config->daemon_port != old->daemon_port ||
+	    !same(config->metrics_address, old->metrics_address))
+		return fail(why,
+			    "StateDir, DaemonPort and MetricsAddress change only at a restart");
+	if (!keeps_bookings(daemon, config, old, why))
+		return false;
 	if (!same(config->project, old->project))
 		daemon->reconciled_ms = 0;
 	daemon->config = *config;

@@ -218,6 +218,9 @@ void examine_other_files(struct exam *exam)
 	exam_check(exam, "calendar.conf");
 	if (!config_load(path, edited, &why))
 		exam_problem(exam, "correct it before slurmcald is next started", "%s", why.s);
+	else if (memcmp((const char *)edited, (const char *)&exam->config, sizeof(*edited)) != 0)
+		exam_problem(exam, "reload slurmcald, and read its log if this finding stays",
+			     "%s is not the configuration in force", path);
 	check_program(exam, "SiteResumeProgram", exam->config.site_resume_program);
 	check_program(exam, "NoticeProgram", exam->config.notice_program);
 }

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from booked import book, refusal
+from booked import book, open_window, refusal
 
 ETC = "/run/sandbox/etc"
 CLOCK = "/run/sandbox/clock"
@@ -172,3 +172,17 @@ def test_a_permission_lost_since_the_purchase_is_reported_a_day_ahead(cluster):
     cluster.advance_to(cluster.booking("lab")["start"], hours=-23)
     cluster.wait_for(lambda: str(cluster.mail()),
                      lambda mail: "may not be usable" in mail and "instanceAdmin" in mail)
+
+
+def test_an_edit_that_would_strand_a_booking_does_not_come_in_by_a_restart(cluster):
+    job = book(cluster)
+    edit(cluster, "calendar.conf", "=demo-project", "=other-project")
+    cluster.sim("restart", "slurmcald")
+    assert "buying nothing: booking lab needs Project=demo-project" in cluster.log("slurmcald")
+    assert "not the configuration in force" in problems(cluster)["calendar.conf"]
+    open_window(cluster)
+    cluster.wait_for_job(job, "COMPLETED")
+
+    edit(cluster, "calendar.conf", "=other-project", "=demo-project")
+    cluster.sim("reload")
+    cluster.wait_for(lambda: problems(cluster), lambda found: found == {})
