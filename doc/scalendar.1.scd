@@ -223,7 +223,8 @@ sbatch's spellings, such as *--calendar-max-cost*, work too.
 	Has *reconcile* only list the differences.
 
 *--cloud*
-	Has *doctor* also try each permission that can be tried without buying.
+	Has *doctor* also make each call to Google that only reads, and report
+	any reply that it does not understand.
 
 ## Output
 
