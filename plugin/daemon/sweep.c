@@ -30,6 +30,15 @@ static bool is_dead(const struct gce_request *request)
 	       request->status == PROCUREMENT_DECLINED || request->status == PROCUREMENT_FAILED;
 }
 
+/* A description leaves out a list that is too long for it, and then only Slurm has that. */
+static const char *nodes_of(struct daemon *daemon, const struct booking *described)
+{
+	const struct cluster_reservation *found = g_hash_table_lookup(
+		view_table(daemon, VIEW_RESERVATIONS), reservation_name(described).s);
+
+	return *described->node_list || !found ? described->node_list : found->nodes;
+}
+
 /* Gives a booking the purchase that Google shows. */
 static void restore(struct daemon *daemon, struct booking *booking, const struct booking *described,
 		    const struct gce_request *request)
@@ -44,7 +53,7 @@ static void restore(struct daemon *daemon, struct booking *booking, const struct
 	booking->created = booking->created ? booking->created : booking->sent;
 	booking->cancel_by = cancel_deadline(booking->sent, booking->start);
 	booking->cancel_asked = booking->is_settled = false;
-	booking_set(&booking->node_list, described->node_list);
+	booking_set(&booking->node_list, nodes_of(daemon, described));
 	booking_set(&booking->zone, request->zone);
 	booking_set(&booking->share, request->share);
 	booking_set(&booking->project, daemon->config.project);
@@ -87,7 +96,8 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	struct daemon *daemon = sweep->daemon;
 	struct tracker *tracker = tracker_find(daemon, described->id);
 	struct booking *booking = booking_copy(known ? known : described);
-	bool is_current = !is_dead(request) && request->end > clock_now();
+	time_t now = clock_now() - gce_counters(daemon->gce)->clock_skew; /* by Google's clock */
+	bool is_current = !is_dead(request) && request->end > now;
 
 	restore(daemon, booking, described, request);
 	/* Whether its owner ran "scalendar keep" is lost, and it is not ours to cancel on a guess.
@@ -96,7 +106,7 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	if (is_current)
 		settle_name(daemon, booking);
 	/* What is long over has nothing on its nodes, which may be another booking's by now. */
-	if (request->end < clock_now() - DAY || (is_dead(request) && request->start > clock_now()))
+	if (request->end < now - DAY || (is_dead(request) && request->start > now))
 		booking_set(&booking->node_list, "");
 	if (!tracker)
 		tracker = tracker_create(daemon, booking_copy(booking));
@@ -206,7 +216,8 @@ static bool sweep_cloud(struct daemon *daemon, struct text *why)
 				unseen, g_strdup(request_key(booking->zone, booking->cloud_name).s),
 				g_memdup(&booking->id, sizeof(booking->id)));
 	}
-	if (gce_request_list(daemon->gce, visit, &sweep, why) != GCE_OK)
+	if ((is_first && !view_refresh(daemon, VIEW_RESERVATIONS, MINUTE_MS, why)) ||
+	    gce_request_list(daemon->gce, visit, &sweep, why) != GCE_OK)
 		return false;
 	if (sweep.has_failed)
 		return fail(why, "the store cannot be read");
