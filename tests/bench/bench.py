@@ -17,6 +17,7 @@ from sandbox import ROOT
 OPTIONS = ("--latency", 50, "--slurm", "SchedulerParameters=batch_sched_delay=0",
            "--slurm", "MaxJobCount=200000", "--set", "MaxBookingCost=100M",
            "--set", "MonthlyBudget=100M", "--set", "ApprovalThreshold=")
+LIBSLURM = ("-Wl,--no-as-needed", "-lslurm")
 STAMP = "echo $EPOCHREALTIME"
 
 
@@ -50,8 +51,10 @@ class Bench(Cluster):
         self._serials = itertools.count(1)
         self.env.update({"FAKETIME_NO_CACHE": "0", "FAKETIME_CACHE_DURATION": "1"} if jumps
                         else {"LD_PRELOAD": ""})
-        for daemon in ("munged", "slurmctld", "slurmcald"):
-            self.sim("restart", daemon)
+        self.sim("restart", "munged")
+        quick = f"{self.compile('clock', '-shared', '-fPIC')} {self.env['LD_PRELOAD']}"
+        self.run("sim", "restart", "slurmctld", env={"LD_PRELOAD": quick} if jumps else {})
+        self.sim("restart", "slurmcald")
 
     def __enter__(self):
         return self
@@ -145,9 +148,9 @@ class Bench(Cluster):
         yield
         file.write_text(text)
 
-    def compile(self, name):
-        """Builds one of the programs beside this file, and returns its path inside."""
-        subprocess.run(["cc", "-O2", "-o", self.path(name), Path(__file__).with_name(f"{name}.c"),
-                        "-Wl,--no-as-needed", "-lslurm", "-ldl"], check=True)
+    def compile(self, name, *flags):
+        """Builds one of the C files beside this one, and returns its path inside."""
+        subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-o", self.path(name),
+                        Path(__file__).with_name(f"{name}.c"), *flags, "-ldl"], check=True)
         self.path(name).chmod(0o755)
         return f"{ROOT}/scratch/{name}"

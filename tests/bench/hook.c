@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define CALLS 1001
+#define PAUSE_US 1000
 #define OPTION "SPANK__SLURM_SPANK_OPTION_calendar_calendar_"
 #define DAY 86400L
 
@@ -78,23 +79,35 @@ static int compare(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
+static double median(const struct trial *trial, uint32_t uid, useconds_t pause_us)
+{
+	double times[CALLS];
+
+	for (int call = 0; call < CALLS; call++) {
+		if (pause_us)
+			usleep(pause_us);
+		times[call] = time_call(trial, uid);
+	}
+	qsort(times, CALLS, sizeof(*times), compare);
+	return times[CALLS / 2];
+}
+
 int main(int count, char **arguments)
 {
 	void *plugin = count == 3 ? dlopen(arguments[1], RTLD_NOW) : NULL;
 	int (*init)(void) = plugin ? dlsym(plugin, "init") : NULL;
-	double times[CALLS];
 
 	if (!init || init() || !(hook = dlsym(plugin, "job_submit")))
 		return 2;
+
+	uint32_t uid = strtoul(arguments[2], NULL, 10);
+
+	/* After a pause the caches are cold, and the ring has a sleeping daemon to wake. */
 	for (size_t i = 0; i < sizeof(trials) / sizeof(*trials); i++) {
-		for (int call = 0; call < CALLS; call++) {
-			/* With the daemon's queue full, a ring would fail early and cost less. */
-			usleep(1000);
-			times[call] = time_call(&trials[i], strtoul(arguments[2], NULL, 10));
-		}
-		qsort(times, CALLS, sizeof(*times), compare);
-		printf("%s\tmedian %.1f us, 90th percentile %.1f us\n", trials[i].label,
-		       times[CALLS / 2], times[CALLS * 9 / 10]);
+		double paused = median(&trials[i], uid, PAUSE_US);
+
+		printf("%s\tmedians %.1f us in a burst, %.1f us after a pause\n", trials[i].label,
+		       median(&trials[i], uid, 0), paused);
 	}
 	return 0;
 }

@@ -5,7 +5,8 @@ import statistics
 import time
 
 import windows
-from bench import STAMP, Bench, phases, report, report_times, seconds
+from bench import LIBSLURM, STAMP, Bench, phases, report, report_times, seconds
+from sandbox import ROOT
 
 FLOOD = 10_000
 CROWD = 100_000
@@ -13,7 +14,7 @@ CROWD = 100_000
 
 def purchases(bench, trials):
     delays = []
-    for trial in range(trials):
+    for _ in range(trials):
         began, _ = bench.timed("sbatch", *bench.order(days=55)[1], "--wrap=true", user="user1")
         bought = bench.wait_for(bench.purchases, lambda it: it and
                                 it[-1]["inserted_ms"] / 1000 > began)
@@ -86,13 +87,13 @@ def measure_flood():
 
 
 def flood_case(bench, count, case):
-    program = bench.compile("load")
+    program = bench.compile("load", *LIBSLURM)
     reservation = f"cal-{bench.activate(1)['name']}"
     bench.stamp_of(bench.sbatch(f"--reservation={reservation}", "--exclusive",
                                 script=f"{STAMP}; sleep infinity"))
     if case != "arriving":
         bench.sim("stop", "slurmcald")
-    began = time.monotonic()
+    began = bench.clock()
     last, submitting = flood(bench, program, reservation, count - 1)
     if case == "Slurm alone":
         took = bench.duration(program, "release", count, last, reservation, timeout=900)
@@ -100,14 +101,25 @@ def flood_case(bench, count, case):
                f"{count / submitting:.0f} and {count / took:.0f} a second")
         return
     if case == "queued":
-        began = time.monotonic()
+        began = bench.clock()
         bench.sim("start", "slurmcald")
     await_release(bench, last, reservation)
-    took = time.monotonic() - began
+    took = bench.logged(f".*setting reservation to {reservation} ")[-1] - began
     queue = bench.output("squeue", "--noheader", "--states=pending", "--format=%v").split()
     assert queue == [reservation] * count
     report(f"{count} jobs {case}: released into the booking",
            f"{count / took:.0f} a second; daemon's peak {bench.daemon_mb('VmHWM'):.0f} MB")
+
+
+def queue_crowd(bench):
+    """The scheduler rests meanwhile, or its passes would take most of the time."""
+    file = bench.path(f"{ROOT}/etc/slurm.conf")
+    text = file.read_text()
+    file.write_text(text.replace("batch_sched_delay=0", "batch_sched_delay=3600"))
+    bench.run("scontrol", "reconfigure")
+    bench.run(bench.compile("load", *LIBSLURM), "submit", CROWD, "busy", user="user2", timeout=1800)
+    file.write_text(text)
+    bench.run("scontrol", "reconfigure")
 
 
 def measure_crowded():
@@ -116,7 +128,7 @@ def measure_crowded():
                "--slurm", "PartitionName=busy Nodes=localhost") as bench:
         bench.run("scontrol", "update", "NodeName=localhost", "State=DRAIN", "Reason=busy")
         empty = bench.daemon_mb()
-        bench.run(bench.compile("load"), "submit", CROWD, "busy", user="user2", timeout=1800)
+        queue_crowd(bench)
         report("a full scan, by scalendar reconcile",
                seconds(bench.duration("scalendar", "reconcile")))
         report("daemon's memory: before, at its peak, after",

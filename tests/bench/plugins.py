@@ -4,7 +4,7 @@
 import re
 import statistics
 
-from bench import Bench, report
+from bench import LIBSLURM, Bench, report
 from daemon import NODES, fill
 from sandbox import ROOT
 
@@ -29,7 +29,8 @@ def measure_sbatch():
 def measure_job_submit():
     with Bench(NODES, jumps=False) as bench:
         fill(bench, 0, 1000)
-        lines = bench.output(bench.compile("hook"), f"{ROOT}/usr/lib/slurm/job_submit_calendar.so",
+        lines = bench.output(bench.compile("hook", *LIBSLURM),
+                             f"{ROOT}/usr/lib/slurm/job_submit_calendar.so",
                              bench.output("id", "-u", "user1"), user="slurm").splitlines()
         for line in lines:
             report(*line.split("\t"))
