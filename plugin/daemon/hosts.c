@@ -297,10 +297,11 @@ static void report(struct tracker *tracker)
 static bool has_hosts(const struct tracker *tracker)
 {
 	const struct booking *booking = tracker->booking;
+	time_t behind = later(-gce_counters(tracker->daemon->gce)->clock_skew, 0);
 
 	return !tracker->hosts_are_clear && is_placed(booking) &&
 	       booking->state != BOOKING_REFUSED &&
-	       (tracker->hosts || clock_now() >= booking->start);
+	       (tracker->hosts || clock_now() + behind >= booking->start);
 }
 
 /* A VM's name is its node's, so an earlier booking must be off the nodes first. */
@@ -396,7 +397,11 @@ bool hosts_step(struct tracker *tracker, struct text *why)
 	enum booking_state state = tracker->booking->state;
 
 	if (is_over(tracker) && !has_hosts(tracker)) {
-		tracker->hosts_are_clear = true;
+		/* That it never began is told by the clock, so Google must have shown its own. */
+		tracker->hosts_are_clear |=
+			!is_placed(tracker->booking) || tracker->daemon->reconciled_ms;
+		if (!tracker->hosts_are_clear)
+			lane_due(tracker, LANE_HOSTS, clock_ms() + SECOND_MS);
 		return true;
 	}
 	/* It may have been taken for over, by a clock that was ahead. */
