@@ -104,7 +104,7 @@ static bool start_strangers_vm(void)
 		"'networkInterfaces':[{}]}",
 		node->name, zone);
 
-	slurm.may_mislead_guard = true;
+	slurm.may_mislead_guard = slurm.nodes_were_meddled_with = true;
 	return google_call("POST", word("zones/%s/instances", zone).s, body);
 }
 
@@ -130,7 +130,7 @@ static bool buy_for_stranger(void)
 
 static bool update_node(enum cluster_node_action action, const char *reason, const char *comment)
 {
-	slurm.may_mislead_guard = true;
+	slurm.may_mislead_guard = slurm.nodes_were_meddled_with = true;
 	return !slurm.is_down &&
 	       node_update(any_node(), &(struct cluster_node_change){ .action = action,
 								      .reason = reason,
@@ -168,6 +168,7 @@ static bool disturb_slurmd(bool reboots, int64_t length_ms)
 		return false;
 	trace("vm: %s %s", node->name, reboots ? "reboots" : "loses its slurmd");
 	slurm.may_mislead_guard |= reboots;
+	slurm.nodes_were_meddled_with |= reboots;
 	node->heard = clock_now();
 	guest->slurmd_ms = world.now_ms + length_ms;
 	guest->booted_ms = reboots ? guest->slurmd_ms : guest->booted_ms;
@@ -333,7 +334,7 @@ static bool jump_clock(void)
 static bool throw_clock(void)
 {
 	set_skew(spread(MINUTES(5), DAYS(8)) * (chance(50) ? 1 : -1));
-	world.clock_was_wild = slurm.may_mislead_guard = true;
+	world.clock_was_wild = slurm.may_mislead_guard = slurm.nodes_were_meddled_with = true;
 	return true;
 }
 

@@ -142,7 +142,7 @@ static void check_unbooked(const struct node *node)
 		    stored && booking_is_live(stored))
 			return;
 	}
-	expect(node->powered_down || slurm.may_mislead_guard, "node %s stays powered up",
+	expect(node->powered_down || slurm.nodes_were_meddled_with, "node %s stays powered up",
 	       node->name);
 	expect(!node->has_mark, "node %s keeps its mark", node->name);
 	expect(!node->drained || !has_prefix(node->reason, NODE_REASON),

@@ -68,6 +68,7 @@ void slurm_kill(void)
 			trace("slurmctld loses its last changes to part %d", part);
 			tally("fault: slurmctld loses acknowledged changes", 1);
 			copy_part(&slurm, &saved, part);
+			slurm.may_mislead_guard |= part == PART_NODES; /* marks go with them */
 		}
 		unsaved_until_ms[part] = 0;
 	}

@@ -84,6 +84,7 @@ extern struct slurm {
 	} reservations;
 	struct guest guests[NODES_MOST];
 	bool may_mislead_guard; /* something has been done to nodes or jobs that can fail a job */
+	bool nodes_were_meddled_with;
 	bool is_down, munge_is_down, directory_is_down;
 } slurm;
 
