@@ -84,6 +84,8 @@ void slurm_start(void)
 	FOR_EACH_NODE(node) {
 		node->slurmd_started = 0;
 		node->heard = clock_now();
+		if (node->down)
+			jobs_requeue_on(node);
 	}
 	slurm_look_at(world.now_ms + spread(100, SECONDS(5)));
 	stir();
