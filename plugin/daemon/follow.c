@@ -30,6 +30,18 @@ static bool has_started(enum booking_state state)
 	return state == BOOKING_STARTING || state == BOOKING_ACTIVE;
 }
 
+/* A TPU reservation may list chips that cannot run yet, and only trying them tells. */
+static bool is_on_trial(const struct booking *booking)
+{
+	return booking->state == BOOKING_STARTING && !is_delivered(booking) &&
+	       machine_find(booking->machine)->kind == MACHINE_TPU;
+}
+
+static bool had_capacity(const struct booking *booking)
+{
+	return is_delivered(booking) || (has_started(booking->state) && !is_on_trial(booking));
+}
+
 /* The state that Google's status puts a booking in. Capacity and the clock take it further. */
 static enum booking_state state_for(enum procurement status, enum booking_state state)
 {
@@ -144,7 +156,9 @@ void follow_request(struct tracker *tracker, const struct gce_request *request)
 	if (*request->reservation || !*changed->reservation)
 		booking_set(&changed->reservation,
 			    *request->reservation ? request->reservation : changed->cloud_name);
-	changed->state = state_for(request->status, changed->state);
+	changed->state = request->status == PROCUREMENT_FAILED && is_on_trial(tracker->booking)
+				 ? BOOKING_FAILED
+				 : state_for(request->status, changed->state);
 	if (changed->state != tracker->booking->state) {
 		event.notice = explain(&tracker->daemon->config, changed, &reason);
 		event.text = event.notice ? reason.s : status.s;
@@ -168,8 +182,7 @@ static bool poll_request(struct tracker *tracker, struct text *why)
 	} else if (result == GCE_ABSENT) {
 		/* Google deletes only what is cancelled or past. What it has delivered is judged by
 		 * its capacity. */
-		if (clock_now() < booking->end && !is_delivered(booking) &&
-		    !has_started(booking->state))
+		if (clock_now() < booking->end && !had_capacity(booking))
 			tracker_enter(tracker, BOOKING_CANCELLED, BY_GOOGLE, NOTICE_CANCELLED,
 				      "its request was cancelled and deleted at Google");
 	}
@@ -184,8 +197,8 @@ static bool poll_capacity(struct tracker *tracker, struct text *why)
 	enum gce_result result = GCE_OK;
 	int usable = 0;
 
-	/* A TPU reservation has no count of what is usable so far. */
-	if (is_delivered(booking) || (has_status(booking, "PROVISIONING") && !machine->family) ||
+	/* PROVISIONING may last for a day of the window, which is billed. */
+	if (is_delivered(booking) || has_status(booking, "PROVISIONING") ||
 	    booking->state == BOOKING_ACTIVE)
 		result = gce_reservation_usable(tracker->daemon->gce, booking->project,
 						booking->zone, booking->reservation, machine,
@@ -390,7 +403,8 @@ static bool check_ahead(struct tracker *tracker, struct text *why)
 
 static void mind_window(struct tracker *tracker)
 {
-	if (tracker->booking->state == BOOKING_BOOKED &&
+	if ((tracker->booking->state == BOOKING_BOOKED ||
+	     (is_on_trial(tracker->booking) && !tracker->census.running)) &&
 	    lane_reached(tracker, LANE_REQUEST, tracker->booking->start + LATE_AFTER) &&
 	    tracker->polled_ms >= tracker->booking->start * SECOND_MS)
 		tracker_tell(tracker, NOTICE_LATE, 0,
@@ -417,7 +431,7 @@ static bool finish(struct tracker *tracker, struct text *why)
 
 	if (!booking_is_live(booking) || !is_over(tracker))
 		return true;
-	if (is_delivered(booking) || has_started(booking->state))
+	if (had_capacity(booking))
 		tracker_enter(tracker, BOOKING_ENDED, BY_DAEMON, NOTICE_ENDED,
 			      word("its window ended at %s", time_text(booking->end, NULL).s).s);
 	else

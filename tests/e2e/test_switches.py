@@ -31,7 +31,8 @@ def test_the_life_cycle_passes(cluster, setting):
 def test_a_tpu_slice_passes_with_many_switches_at_once(cluster, machine):
     stages.use_machine(cluster, machine)
     switch(cluster, "project-numbers on", "early-reservation INACTIVE", "page-size 1",
-           "wait-returns-early on", "new-fields on", "new-enums on", "sparse-replies on")
+           "wait-returns-early on", "new-fields on", "new-enums on", "sparse-replies on",
+           "provisioning-overrun 12h", "round-times 7h", "vms-end-early 30m")
     stages.live_through(cluster, stages.book(cluster, partition="v6e", nodes=4), nodes=4)
 
 

@@ -7,6 +7,7 @@ import stages
 from stages import NAME
 
 HOSTS = ["v6e-1", "v6e-2", "v6e-3", "v6e-4"]
+HOST_MAKERS = ("/createInstances", "/queuedResources")
 
 
 def book(cluster, nodes=4, **how):
@@ -84,6 +85,50 @@ def test_a_slice_waits_whole_for_its_quota(cluster):
     cluster.fault("clear")
     cluster.advance("1m")
     stages.live_through(cluster, job, nodes=4)
+
+
+def start_late(cluster):
+    """The reservation lists its chips at the start, but they can run only two hours later."""
+    cluster.fault("late-provisioning", "2h")
+    job = book(cluster)
+    cluster.advance_to(cluster.booking(NAME)["start"], hours=1)
+    cluster.wait_for(lambda: str(cluster.mail()), lambda mail: "has not delivered" in mail)
+    cluster.wait_for(lambda: stages.calls(cluster, "POST", HOST_MAKERS))
+    return job
+
+
+@pytest.mark.parametrize("machine", ["ct6e-standard-4t", "v5litepod-batch"])
+def test_a_late_slice_runs_while_its_request_is_still_provisioning(cluster, machine):
+    stages.use_machine(cluster, machine)
+    cluster.fault("switch", "provisioning-overrun", "12h")
+    job = start_late(cluster)
+    cluster.advance("61m")
+    cluster.wait_for_job(job, "COMPLETED")
+    assert cluster.booking(NAME)["cloud_status"] == "PROVISIONING"
+
+
+def test_a_slice_that_is_never_delivered_fails_and_leaves_nothing(cluster):
+    job = start_late(cluster)
+    cluster.fault("status", "FAILED")
+    cluster.advance("1m")
+    cluster.wait_for_booking(NAME, "FAILED")
+    cluster.wait_for_job(job, "CANCELLED")
+    cluster.wait_for(lambda: stages.leftovers(cluster), lambda left: left == [])
+
+
+def test_no_job_starts_on_part_of_a_slice(cluster):
+    book(cluster)
+    job = cluster.sbatch(f"--reservation=cal-{NAME}", "-N1", "-t10")
+    cluster.fault("never-boot", "v6e-3")
+    stages.start(cluster)
+    cluster.wait_for(lambda: cluster.node("v6e-4")["SlurmdStartTime"] != "None")
+
+    def first_vms_are_gone():
+        cluster.advance("3m")
+        return all(vm["deleted"] for vm in cluster.ledger()["instances"][:4])
+
+    cluster.wait_for(first_vms_are_gone)
+    assert cluster.job(job)["JobState"] == "PENDING"
 
 
 def test_googles_limits_are_those_of_tpus(cluster):
