@@ -54,10 +54,11 @@ struct cluster_job {
 	uid_t uid;
 	enum cluster_job_state state; /* one that is being requeued is pending */
 	bool is_held;
-	bool is_stuck;			/* its dependency can never be met */
-	int nodes;			/* held if it runs, else the least that it needs */
-	int64_t minutes, least_minutes; /* 0 for none or unlimited */
-	time_t submitted, begin, deadline, started, ends;	 /* 0 for none */
+	bool is_stuck;			   /* its dependency can never be met */
+	int nodes;			   /* held if it runs, else the least that it needs */
+	int64_t minutes, least_minutes;	   /* 0 for none or unlimited */
+	time_t submitted, begin, deadline; /* 0 for none */
+	time_t counts_from; /* its limit does: its start, plus the time that it was suspended */
 	char *partition, *account, *qos, *reservation, *comment; /* AdminComment; none is NULL */
 };
 

@@ -50,11 +50,17 @@ static int64_t finite_or_zero(int64_t value)
 	return value == NO_VAL || value == INFINITE ? 0 : value;
 }
 
+static time_t limit_start(const slurm_job_info_t *job)
+{
+	time_t limit = finite_or_zero(job->time_limit) * MINUTE;
+
+	return later(job->start_time, limit ? finite_or_zero(job->end_time) - limit : 0);
+}
+
 static struct cluster_job *convert(const slurm_job_info_t *info)
 {
 	struct cluster_job *job = g_new(struct cluster_job, 1);
 	enum cluster_job_state state = state_of(info);
-	bool has_started = state != CLUSTER_JOB_PENDING; /* else its times are forecasts */
 
 	*job = (struct cluster_job){
 		.id = info->job_id,
@@ -69,8 +75,7 @@ static struct cluster_job *convert(const slurm_job_info_t *info)
 		.submitted = info->submit_time,
 		.begin = finite_or_zero(info->eligible_time),
 		.deadline = finite_or_zero(info->deadline),
-		.started = has_started ? info->start_time : 0,
-		.ends = has_started ? finite_or_zero(info->end_time) : 0,
+		.counts_from = state == CLUSTER_JOB_PENDING ? 0 : limit_start(info),
 		.partition = copy_or_empty(info->partition),
 		.account = copy_or_empty(info->account),
 		.qos = copy_or_empty(info->qos),

@@ -96,7 +96,8 @@ static bool jobs_differ(const struct cluster_job *a, const struct cluster_job *b
 	return a->state != b->state || a->is_held != b->is_held || a->is_stuck != b->is_stuck ||
 	       a->nodes != b->nodes || a->minutes != b->minutes ||
 	       a->least_minutes != b->least_minutes || a->begin != b->begin ||
-	       a->deadline != b->deadline || !same(a->reservation, b->reservation) ||
+	       a->deadline != b->deadline || a->counts_from != b->counts_from ||
+	       !same(a->partition, b->partition) || !same(a->reservation, b->reservation) ||
 	       !same(a->account, b->account) || !same(a->qos, b->qos) ||
 	       !same(a->comment, b->comment);
 }
@@ -175,6 +176,26 @@ static uint64_t booking_of(struct daemon *daemon, const struct cluster_job *job,
 	return decision ? decision->booking : request->booking;
 }
 
+static void keep_watching(const struct tracker *tracker, uid_t uid)
+{
+	struct watch *watch = watch_for(tracker->daemon->intake, uid);
+	int64_t until_start_ms = tracker->booking->start * SECOND_MS - clock_ms();
+
+	watch->due_ms = MIN(watch->due_ms,
+			    clock_ms() + CLAMP(until_start_ms, RESCAN_BUSY_MS, RESCAN_LONGEST_MS));
+}
+
+/* While Slurm remembers a finished job it can be requeued, and that rings no bell. */
+static void mind_finished(struct daemon *daemon, const struct cluster_job *job)
+{
+	struct request request;
+	const struct tracker *tracker =
+		request_thaw(job->comment, &request) ? tracker_find(daemon, request.booking) : NULL;
+
+	if (tracker)
+		keep_watching(tracker, job->uid);
+}
+
 /* Takes the job if it has a tracker. False if it should be looked at again soon. */
 static bool take_job(struct daemon *daemon, struct cluster_job **job)
 {
@@ -182,8 +203,10 @@ static bool take_job(struct daemon *daemon, struct cluster_job **job)
 	uint64_t booking = booking_of(daemon, *job, &request);
 	struct text why;
 
-	if (!booking)
+	if (!booking) {
+		mind_finished(daemon, *job);
 		return true;
+	}
 	if (!tracker_find(daemon, booking) && !take_stray(daemon, *job, &request, &booking, &why)) {
 		if (why.length)
 			log_line(LOG_WARNING, "job %u: %s", (*job)->id, why.s);
@@ -191,13 +214,10 @@ static bool take_job(struct daemon *daemon, struct cluster_job **job)
 	}
 
 	struct tracker *tracker = tracker_find(daemon, booking);
-	struct watch *watch = watch_for(daemon->intake, (*job)->uid);
 
 	if (!tracker)
 		return true;
-	watch->due_ms = MIN(watch->due_ms, clock_ms() + (clock_now() >= tracker->booking->start
-								 ? RESCAN_BUSY_MS
-								 : RESCAN_LONGEST_MS));
+	keep_watching(tracker, (*job)->uid);
 	if (!g_hash_table_contains(daemon->intake->changed, ID_KEY((*job)->id)))
 		hand_over(tracker, g_steal_pointer(job));
 	return true;

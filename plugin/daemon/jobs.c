@@ -47,9 +47,23 @@ bool tracker_admits(const struct tracker *tracker, const struct cluster_job *job
 	return listing_admits(&listing, job->uid, job->account);
 }
 
+/* Its user can bring about either of these with scontrol, even before anything is bought. */
+static bool has_left_partition(const struct tracker *tracker, const struct cluster_job *job)
+{
+	return !list_has(job->partition, tracker->booking->partition);
+}
+
+static bool begins_after_window(const struct tracker *tracker, const struct cluster_job *job)
+{
+	const struct booking *booking = tracker->booking;
+
+	return job->begin >= later(booking->end, booking->latest + booking->length);
+}
+
 static bool is_runnable(const struct tracker *tracker, const struct cluster_job *job)
 {
-	return !job->is_stuck && tracker_admits(tracker, job);
+	return !job->is_stuck && !has_left_partition(tracker, job) &&
+	       !begins_after_window(tracker, job) && tracker_admits(tracker, job);
 }
 
 bool tracker_has_runnable_job(const struct tracker *tracker)
@@ -295,11 +309,11 @@ static bool move_on(struct pass *pass, const struct cluster_job *job, struct req
 	return let_go(tracker, job, cluster_update_job(job, &change, why) == CLUSTER_OK);
 }
 
-/* Only a deadline that was half applied, or a window that Google cut short, lets one run over. */
+/* One can run over by a suspension, a deadline half applied, or a window that Google cut short. */
 static bool tend_running(struct pass *pass, const struct cluster_job *job, struct text *why)
 {
 	struct tracker *tracker = pass->tracker;
-	int64_t minutes = MAX((jobs_end(tracker) - job->started) / MINUTE, 1);
+	int64_t minutes = MAX((jobs_end(tracker) - job->counts_from) / MINUTE, 1);
 
 	if (!is_bound(pass, job))
 		return true;
@@ -319,11 +333,16 @@ static bool tend_pending(struct pass *pass, const struct cluster_job *job, struc
 	/* Until we have cut it, the limit is the user's, who may have changed it. */
 	if (!job->deadline && !is_bound(pass, job))
 		request->minutes = job->minutes;
+	/* So is a begin time that we would never have given. */
+	if (job->begin && clock_now() < tracker->booking->start &&
+	    (job->begin < request->begin ||
+	     job->begin > later(tracker->booking->start, tracker->booking->latest)))
+		request->begin = job->begin;
 
 	time_t last_start = deadline_for(tracker, request) -
 			    request_least_minutes(request) * MINUTE - DEADLINE_LEAD;
 
-	if (is_over(tracker) ||
+	if (is_over(tracker) || begins_after_window(tracker, job) ||
 	    (is_placed(tracker->booking) &&
 	     (later(job->begin, tracker->booking->start) > last_start + DEADLINE_LEAD ||
 	      lane_reached(tracker, LANE_JOBS, last_start))))
@@ -336,6 +355,13 @@ static bool tend_pending(struct pass *pass, const struct cluster_job *job, struc
 			       ? dismiss(tracker, job, reason.s, why)
 			       : park(pass, job, request, reason.s, why);
 	}
+	if (has_left_partition(tracker, job))
+		return park(
+			pass, job, request,
+			word("it cannot run outside partition %s: cancel it and submit it again",
+			     tracker->booking->partition)
+				.s,
+			why);
 	if (job->nodes > tracker->booking->nodes)
 		return park(pass, job, request,
 			    word("it needs %d nodes, and booking %s has %ld", job->nodes,

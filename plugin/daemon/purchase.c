@@ -47,7 +47,7 @@ static enum booking_state judge(struct tracker *tracker, struct text *why)
 
 	if (booking->cancel_asked || (booking->job && !tracker_has_runnable_job(tracker))) {
 		fail(why, "withdrawn before anything was bought%s",
-		     booking->cancel_asked ? "" : ", since its jobs were cancelled");
+		     booking->cancel_asked ? "" : ", since no job of it could still run");
 		return BOOKING_CANCELLED;
 	}
 	if ((booking->sent ? booking->start : booking->latest) < soonest_start(booking)) {
