@@ -429,10 +429,30 @@ static enum admission buy(const struct market *market, const struct submission *
 	return quote_price(market, submission, request, message);
 }
 
+/*
+ * Slurm checks a job's account after us, so one who comes by an account may be a stranger. They
+ * learn nothing of the booking, not even by a refusal: the daemon holds the job against it.
+ */
+static enum admission join_unseen(const struct listing *listing, struct request *request,
+				  struct text *message)
+{
+	request_make_join(request, listing->id);
+	COPY(request->name, listing->name);
+	COPY(request->partition, listing->partition);
+	fail(message,
+	     "Joins booking %s if that is shared with the job's account and can hold the job, "
+	     "which \"scontrol show job\" will tell; nothing more is bought.",
+	     listing->name);
+	return ADMIT_JOIN;
+}
+
 static enum admission join_named(const struct market *market, const struct submission *submission,
 				 const struct listing *listing, bool is_around, struct wish *wish,
 				 struct request *request, struct text *message)
 {
+	if (submission->is_private && !listing_admits(listing, wish->uid, "") &&
+	    listing_admits(listing, wish->uid, wish->account))
+		return join_unseen(listing, request, message);
 	wish->partition = submission->partition;
 	wish->nodes = nodes_needed(market->config, submission, listing->partition);
 	if (is_around) {

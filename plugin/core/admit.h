@@ -52,6 +52,7 @@ struct submission {
 	time_t begin, deadline;
 	int64_t minutes, least_minutes; /* unlimited is 0 */
 	bool is_array, is_held, names_nodes;
+	bool is_private; /* PrivateData hides others' bookings from this user */
 	const struct local_zone *zone;
 };
 

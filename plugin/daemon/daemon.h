@@ -123,6 +123,9 @@ void daemon_ring(struct daemon *daemon, uid_t uid);
 /* Reads Slurm and Google anew and wakes every tracker. Passes the turn until it has. */
 bool daemon_reconcile(struct daemon *daemon, struct text *why);
 
+/* Whether the user has a job in the booking, and the right to. */
+bool tracker_has_job_of(const struct tracker *tracker, uid_t uid);
+
 /* Brings the trackers' jobs of one user up to date. Passes the turn. */
 bool daemon_refresh_jobs(struct daemon *daemon, uid_t uid, struct text *why);
 

@@ -47,6 +47,14 @@ bool tracker_admits(const struct tracker *tracker, const struct cluster_job *job
 	return listing_admits(&listing, job->uid, job->account);
 }
 
+bool tracker_has_job_of(const struct tracker *tracker, uid_t uid)
+{
+	FOR_EACH_VALUE(struct cluster_job, job, tracker->jobs)
+		if (job->uid == uid && tracker_admits(tracker, job))
+			return true;
+	return false;
+}
+
 /* Its user can bring about either of these with scontrol, even before anything is bought. */
 static bool has_left_partition(const struct tracker *tracker, const struct cluster_job *job)
 {

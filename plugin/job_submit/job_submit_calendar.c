@@ -15,6 +15,7 @@
 #include "job_submit/state.h"
 
 #define OPTION_PREFIX "_SLURM_SPANK_OPTION_calendar_calendar_"
+#define PRIVATE_BOOKINGS (PRIVATE_DATA_JOBS | PRIVATE_DATA_RESERVATIONS | PRIVATE_DATA_USAGE)
 
 const char plugin_name[] = "Calendar-mode reservations";
 const char plugin_type[] = "job_submit/calendar";
@@ -27,6 +28,7 @@ int job_modify(job_desc_msg_t *change, void *job, uint32_t submit_uid, char **me
 
 /* From slurmctld itself, which installs no header for them. */
 extern char *default_part_name __attribute__((weak));
+extern slurm_conf_t slurm_conf __attribute__((weak));
 char *slurm_xstrdup(const char *string);
 void slurm_xstrcat(char **string, const char *more);
 void slurm_xfree(void **pointer);
@@ -126,6 +128,7 @@ static struct submission read_submission(const job_desc_msg_t *job, uid_t submit
 		.is_array = job->array_inx,
 		.is_held = job->priority == 0 || given_text(job->dependency),
 		.names_nodes = given_text(job->req_nodes),
+		.is_private = &slurm_conf && slurm_conf.private_data & PRIVATE_BOOKINGS,
 		.zone = local_zone_parse(client_value(job, CLIENT_ZONE), zone) ? zone : NULL,
 	};
 }

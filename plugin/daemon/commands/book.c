@@ -32,6 +32,7 @@ bool call_submission(struct call *call, struct submission *submission)
 	*submission = (struct submission){
 		.origin = FROM_SCALENDAR,
 		.uid = call->uid,
+		.is_private = !call_sees_all(call),
 		.account = call_option(call, "account"),
 		.partition = call_option(call, "partition"),
 		.default_partition = config->partition_count == 1 ? config->partitions->name : NULL,

@@ -118,18 +118,12 @@ bool fail_no_partition(struct call *call, const char *name)
 
 /* Who may see and change what */
 
-static gboolean job_is_of(gpointer id G_GNUC_UNUSED, gpointer job, gpointer uid)
-{
-	return ((const struct cluster_job *)job)->uid == GPOINTER_TO_UINT(uid);
-}
-
 bool call_takes_part(const struct call *call, const struct booking *booking)
 {
 	const struct tracker *tracker = tracker_find(call->daemon, booking->id);
 
 	return booking->owner == call->uid || list_has(booking->guests, word("%u", call->uid).s) ||
-	       (tracker && booking->guest_accounts[0] &&
-		g_hash_table_find(tracker->jobs, job_is_of, GUINT_TO_POINTER(call->uid)));
+	       (tracker && booking->guest_accounts[0] && tracker_has_job_of(tracker, call->uid));
 }
 
 /* A booking shows a reservation, jobs and usage at once, so any of the three hides it. */
