@@ -4,8 +4,23 @@
 import json
 
 from booked import approve
+from sandbox import ROOT
 
 METRICS_URL = "http://127.0.0.1:9821/metrics"
+
+FILL_STORE = """
+import sqlite3, sys, time
+db = sqlite3.connect(sys.argv[1])
+start = f"{int(time.time()) - 2 * 86400} - 600 * n"
+changed = {"serial": "NULL", "id": "n", "name": "'old' || n", "state": "'ENDED'", "is_settled": "1",
+           "created": start, "start": start, "end": f"{start} + 86400", "reason": "?2"}
+columns = [row[1] for row in db.execute("PRAGMA table_info(bookings)")]
+values = ", ".join(changed.get(column, f'"{column}"') for column in columns)
+db.execute("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ?1)"
+           f" INSERT INTO bookings SELECT {values} FROM c, bookings",
+           (int(sys.argv[2]), sys.argv[3]))
+db.commit()
+"""
 
 
 def scalendar(cluster, *arguments, user="user1", status=0, **how):
@@ -31,6 +46,12 @@ def buy(cluster, name="lab", *options, user="user1", **shape):
     """Buys a booking without a job, and returns it once it is BOOKED."""
     scalendar(cluster, *order(cluster, name, *options, **shape), user=user)
     return approve(cluster, name)
+
+
+def add_past_bookings(cluster, count, reason=""):
+    """Copies the store's one booking into many that ended, ten minutes apart up to yesterday."""
+    cluster.run("/usr/bin/python3", "-c", FILL_STORE, f"{ROOT}/state/slurmcald/bookings.db", count,
+                reason, user="slurm")
 
 
 def metrics_page(cluster):

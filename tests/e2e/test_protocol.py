@@ -12,10 +12,27 @@ from contextlib import ExitStack
 import pytest
 
 from booked import book
+from commands import add_past_bookings
+from sandbox import ROOT
 
 ADDRESS = ("127.0.0.1", 6871)
 NONCE = "00000000000000ab"
 CLONE_NEWNET = 0x40000000
+MAPPED_MOST = 1 << 30  # the threads' unused stacks count too
+RESIDENT_KIB_MOST = 128 << 10
+CPU_SECONDS_MOST = 10
+
+
+@pytest.fixture
+def cluster(cluster):
+    """The daemon has little memory and CPU time, and dies if it wants more."""
+    pid = cluster.path(f"{ROOT}/pid/slurmcald").read_text().strip()
+    cluster.run("prlimit", f"--pid={pid}", f"--data={MAPPED_MOST}", f"--cpu={CPU_SECONDS_MOST}",
+                user="slurm")
+    yield cluster
+    if cluster.path(f"{ROOT}/pid/slurmcald").exists():
+        status = cluster.output("cat", f"/proc/{pid}/status")
+        assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < RESIDENT_KIB_MOST
 
 
 def sandbox_sockets(cluster, count):
@@ -179,6 +196,22 @@ def test_one_user_cannot_take_every_place(cluster):
         refused = cluster.run("scalendar", user="user1", check=False)
         assert refused.returncode == 3 and "too many requests" in refused.stderr
         cluster.run("scalendar", "cancel", "lab")
+    cluster.wait_for(lambda: cluster.run("scalendar", user="user1", check=False).returncode == 0)
+
+
+def test_long_and_unread_replies_are_refused_and_hold_up_nobody(cluster):
+    book(cluster)
+    add_past_bookings(cluster, 2000, reason="x" * 9000)
+    assert send(cluster, seal(cluster, {"command": "list", "since": "2020-01-01"})) == [
+        "!the reply would be too long: ask for less\n"]
+
+    [unread] = connect(cluster)
+    with unread:
+        unread.sendall(seal(cluster, {"command": "list", "since": cluster.in_days(-8)}).encode())
+        assert unread.recv(6) == b"MUNGE:"
+        assert send(cluster, seal(cluster, {"command": "ping"})) == [
+            "!you have too many replies waiting to be read\n"]
+        book(cluster, name="other", user="user2")
     cluster.wait_for(lambda: cluster.run("scalendar", user="user1", check=False).returncode == 0)
 
 

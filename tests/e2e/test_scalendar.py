@@ -7,10 +7,8 @@ from zoneinfo import ZoneInfo
 
 from booked import book
 from cluster import parse_time
-from commands import as_json, buy, scalendar
-from sandbox import ROOT, TOP
-
-STORE = f"{ROOT}/state/slurmcald/bookings.db"
+from commands import add_past_bookings, as_json, buy, scalendar
+from sandbox import TOP
 
 
 def test_a_booking_is_found_by_name_job_reservation_or_id(cluster):
@@ -159,25 +157,10 @@ def test_bash_completes_commands_options_and_names(cluster):
     assert complete("avail", "--partition", "=", "h") == ["h4d"]
 
 
-# Copies the store's one booking into 100,000 that ended, one every ten minutes up to yesterday.
-FILL_STORE = """
-import sqlite3, sys, time
-db = sqlite3.connect(sys.argv[1])
-start = f"{int(time.time()) - 2 * 86400} - 600 * n"
-changed = {"serial": "NULL", "id": "n", "name": "'old' || n", "state": "'ENDED'", "is_settled": "1",
-           "created": start, "start": start, "end": f"{start} + 86400"}
-columns = [row[1] for row in db.execute("PRAGMA table_info(bookings)")]
-values = ", ".join(changed.get(column, f'"{column}"') for column in columns)
-db.execute("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 100000)"
-           f" INSERT INTO bookings SELECT {values} FROM c, bookings")
-db.commit()
-"""
-
-
 def test_replies_are_bounded_however_long_the_past(cluster):
     buy(cluster)
     cluster.sim("stop", "slurmcald")
-    cluster.run("/usr/bin/python3", "-c", FILL_STORE, STORE, user="slurm")
+    add_past_bookings(cluster, 100000)
     cluster.sim("start", "slurmcald")
 
     recent = cluster.run("scalendar", "-nP", "-o", "name")

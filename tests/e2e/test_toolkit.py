@@ -34,6 +34,16 @@ def resume_program(cluster):
 
 
 @site_resume
+def test_a_user_who_calls_the_resume_program_gains_nothing(cluster):
+    write_program(cluster, "site-resume", "id -un")
+    book(cluster)
+    assert cluster.output(resume_program(cluster), "h4d-[1-2],burst-1", user="user2") == "user2"
+    assert cluster.run("scontrol", "update", "NodeName=h4d-1", "State=POWER_UP", user="user2",
+                       check=False).returncode
+    assert cluster.ledger()["instances"] == []
+
+
+@site_resume
 @pytest.mark.promise
 def test_the_sites_program_gets_its_own_nodes_and_none_of_ours(cluster):
     resumes = record_resumes(cluster)
