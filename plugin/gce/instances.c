@@ -137,8 +137,8 @@ static json_object *bulk_body(const struct gce *gce, const struct fleet *fleet, 
 	return body;
 }
 
-static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *const *names,
-			      int count, struct text *why)
+static enum gce_result bulk_insert(struct gce *gce, const struct fleet *fleet, char *const *names,
+				   int count, struct text *why)
 {
 	g_autofree char *url =
 		COMPUTE_URL(gce, INSTANCES "/bulkInsert", gce->config->project, fleet->zone);
@@ -152,6 +152,24 @@ static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *
 	result = gce_operate(gce, &call, CREATE_PATIENCE, why);
 	gce->bulk_inserts--;
 	task_notify();
+	return result;
+}
+
+/* One name that is taken fails the whole insert, and must not keep the other nodes idle. */
+static enum gce_result create(struct gce *gce, const struct fleet *fleet, char *const *names,
+			      int count, struct text *why)
+{
+	enum gce_result result = bulk_insert(gce, fleet, names, count, why);
+	int half = count / 2;
+	struct text second;
+
+	if (result != GCE_EXISTS || count == 1)
+		return result;
+	result = create(gce, fleet, names, half, why);
+	if (result == GCE_OK)
+		return create(gce, fleet, names + half, count - half, why);
+	if (!gce_is_transient(result))
+		create(gce, fleet, names + half, count - half, &second);
 	return result;
 }
 
