@@ -45,6 +45,14 @@ static bool is_powered(const struct cluster_node *node)
 	       !node->power_down_asked;
 }
 
+bool node_is_open(const struct cluster_node *node, const struct host_terms *terms)
+{
+	struct mark mark;
+
+	return mark_parse(node->comment, &mark) && mark.booking == terms->booking &&
+	       mark.end == terms->end && is_powered(node) && !node->drained && !node->down;
+}
+
 bool host_is_overdue(const struct host *host, const struct host_terms *terms)
 {
 	return terms->now_ms / 1000 - terms->skew > host->vm.created + terms->boot_limit;

@@ -57,6 +57,9 @@ enum host_stage {
 enum host_stage host_stage(const struct host *host, const struct cluster_node *node,
 			   const struct host_terms *terms);
 
+/* Whether Slurm shows the node as open under this booking's mark, whatever is known of its VM. */
+bool node_is_open(const struct cluster_node *node, const struct host_terms *terms);
+
 bool host_is_overdue(const struct host *host, const struct host_terms *terms); /* with its boot */
 
 /* Why its VM has to be replaced; NULL if it has none, or need not be. */

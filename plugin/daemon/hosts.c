@@ -241,6 +241,25 @@ static void take_census(struct tracker *tracker, const struct census *before)
 		lane_wake(tracker, LANE_JOBS);
 }
 
+/* Without Google, the nodes that were opened earlier, even by another daemon, still take jobs. */
+static void count_open_nodes(struct tracker *tracker)
+{
+	struct census *census = &tracker->census;
+	struct host_terms terms = terms_of(tracker);
+	int open = 0;
+
+	FOR_EACH(host, tracker->hosts->each, tracker->hosts->count) {
+		const struct cluster_node *node = node_of(tracker, host);
+
+		open += node && node_is_open(node, &terms);
+	}
+	if (open != census->serving)
+		lane_wake(tracker, LANE_JOBS);
+	census->serving = open;
+	census->registered = MAX(census->registered, open);
+	census->running = MAX(census->running, open);
+}
+
 /* A line of history for each VM that goes before its time. */
 static void note_losses(struct tracker *tracker)
 {
@@ -331,8 +350,10 @@ static bool run(struct tracker *tracker, struct text *why)
 	}
 	if (!view_refresh(tracker->daemon, VIEW_NODES, pause_ms / 2, why))
 		return false;
-	if ((list_is_due(tracker) || plan(tracker) & WEIGHTY_STEPS) && !hosts_list(tracker, why))
+	if ((list_is_due(tracker) || plan(tracker) & WEIGHTY_STEPS) && !hosts_list(tracker, why)) {
+		count_open_nodes(tracker);
 		return false;
+	}
 	if (is_over(tracker))
 		return true;
 

@@ -8,6 +8,7 @@ import pytest
 
 from booked import approve, book, open_window, purchase, shut_down_slurmctld
 from cluster import parse_time
+from commands import metrics
 from sandbox import ROOT
 
 STATE = f"{ROOT}/state/slurmcald"
@@ -38,11 +39,12 @@ def test_a_lost_vm_is_replaced_and_its_job_requeued_within_the_deadline(cluster,
     cluster.wait_for(lambda: cluster.job_output(job).count("started") == 2)
 
 
-def test_a_vm_that_never_registers_is_shown_as_such_and_replaced(cluster):
+@pytest.mark.parametrize("fault, running", [("never-boot", 2), ("slow-vm 2h", 1)])
+def test_a_vm_that_never_registers_is_shown_as_such_and_replaced(cluster, fault, running):
     job = book(cluster, nodes=2)
-    cluster.fault("never-boot", "h4d-2")
+    cluster.fault(*fault.split(), "h4d-2")
     cluster.advance_to(cluster.booking("lab")["start"])
-    wait_for_status(cluster, "2/2 VMs running, 1/2 slurmds registered")
+    wait_for_status(cluster, f"{running}/2 VMs running, 1/2 slurmds registered")
     cluster.fault("clear")
     cluster.advance("21m")
     cluster.wait_for_job(job, "COMPLETED")
@@ -92,6 +94,36 @@ def test_what_fits_runs_on_partial_capacity_and_the_rest_when_it_comes(cluster):
     cluster.wait_for_job(large, "COMPLETED")
 
 
+def test_what_fits_runs_on_when_capacity_shrinks_in_the_window(cluster):
+    book(cluster, nodes=2)
+    open_window(cluster)
+    cluster.fault("assured", "1")
+    cluster.fault("kill-vm", "h4d-2")
+    cluster.advance("2m")
+    wait_for_status(cluster, "Google has capacity for 1")
+    cluster.wait_for_job(cluster.sbatch("--reservation=cal-lab"), "COMPLETED")
+    cluster.wait_for(lambda: any("only 1 of 2" in mail["body"] for mail in cluster.mail()))
+    assert len(cluster.purchases()) == 1 and vms_made(cluster) == ["h4d-1", "h4d-2"]
+
+
+def test_a_strangers_vm_with_a_nodes_name_is_reported_and_left(cluster):
+    book(cluster, nodes=2)
+    cluster.fault("never-boot", "h4d-1")
+    cluster.google("POST", "zones/us-central1-b/instances", {
+        "name": "h4d-1", "machineType": "zones/us-central1-b/machineTypes/h4d-standard-192",
+        **{key: cluster.google("GET", "global/instanceTemplates/h4d")["properties"][key]
+           for key in ("disks", "networkInterfaces")},
+        "scheduling": {"onHostMaintenance": "TERMINATE"}})
+    assert vms_made(cluster) == ["h4d-1"]
+    cluster.advance_to(cluster.booking("lab")["start"])
+    cluster.wait_for(lambda: any("h4d-1" in mail["body"] and "refused" in mail["body"]
+                                 for mail in cluster.mail()))
+    wait_for_status(cluster, "1/2 slurmds registered")
+    cluster.advance_to(cluster.booking("lab")["end"], minutes=-4)
+    cluster.wait_for_booking("lab", "ENDED")
+    assert [vm["name"] for vm in cluster.live_instances()] == ["h4d-1"]
+
+
 @pytest.mark.parametrize("fault, state", [("failed-provisioning", "FAILED"),
                                           ("status CANCELLED", "CANCELLED")])
 def test_a_request_that_google_drops_is_reported_and_not_bought_again(cluster, fault, state):
@@ -125,6 +157,42 @@ def test_an_outage_at_google_stops_neither_running_nor_joining_jobs(cluster):
     cluster.run("scancel", job)
     cluster.wait_for_job(cluster.sbatch("--reservation=cal-lab"), "COMPLETED")
     assert vms_made(cluster) == ["h4d-1"]
+
+
+def test_a_daemon_that_starts_in_an_outage_releases_jobs_onto_the_open_nodes(cluster):
+    book(cluster)
+    open_window(cluster)
+    cluster.fault("outage")
+    cluster.sim("restart", "slurmcald")
+    cluster.wait_for_job(cluster.sbatch("--reservation=cal-lab"), "COMPLETED")
+    assert vms_made(cluster) == ["h4d-1"]
+
+
+@pytest.mark.parametrize("fault", ["rate-limit", "too-many-requests", "error-after", "truncated"])
+def test_each_call_of_a_life_may_fail_once(cluster, fault):
+    methods = ["advice.calendarMode", "futureReservations.insert", "futureReservations.get",
+               "reservations.get", "instances.bulkInsert", "instances.list", "instances.delete"]
+    for method in methods:
+        cluster.fault(fault, "1", method)
+    job = book(cluster, nodes=2)
+    booking = open_window(cluster)
+    cluster.wait_for_job(job, "COMPLETED")
+    cluster.advance_to(booking["end"], minutes=-4)
+    cluster.wait_for_booking("lab", "ENDED")
+    assert metrics(cluster)["api_errors_total"] >= len(methods)
+    assert len(cluster.purchases()) == 1
+    assert vms_made(cluster) == ["h4d-1", "h4d-2"] and cluster.live_instances() == []
+
+
+def test_a_hung_call_holds_up_no_other_booking(cluster):
+    job = book(cluster)
+    cluster.fault("hang", "1", "futureReservations.insert")
+    cluster.sbatch(*purchase(cluster, f"--begin={cluster.in_days(20)}", name="hung"))
+    cluster.wait_for(lambda: len(cluster.purchases()) == 2)
+    open_window(cluster)
+    cluster.wait_for_job(job, "COMPLETED")
+    cluster.wait_for_booking("hung", "BOOKED")
+    assert len(cluster.purchases()) == 2
 
 
 def test_what_is_ours_in_slurm_is_repaired_and_what_is_not_is_left(cluster):
