@@ -201,7 +201,8 @@ bool reservation_remove(struct tracker *tracker, struct text *why)
 	const struct cluster_reservation *found = find(daemon, name.s);
 	const struct tracker *heir = find_namesake(daemon, tracker->booking, true);
 	bool is_gone = (found && heir &&
-			(found->end != closing_time(tracker) || reservation_looks_right(heir))) ||
+			(found->end != closing_time(tracker) ||
+			 has_times(found, heir->booking->start, closing_time(heir)))) ||
 		       cluster_delete_reservation(name.s, why) == CLUSTER_OK;
 
 	view_outdate(daemon, VIEW_RESERVATIONS);
