@@ -73,6 +73,9 @@ bool __wrap_store_save(struct store *store, const struct booking *booking,
 		return false;
 	if (!__real_store_save(store, booking, event, why))
 		g_error("%s", why->s);
+	/* A job that has outlasted the store with its consent unused may ask again. */
+	if (!find_stored(booking->id))
+		g_hash_table_remove(disk.closed, &booking->id);
 	note_stored(booking, NULL);
 	process_reaches(POINT_AFTER_COMMIT);
 	return true;
