@@ -80,28 +80,26 @@ def compare_lists(bench):
 
 
 def command_lines(bench, tag):
-    """One round of every command, as (label, user, arguments). It leaves no live booking."""
+    """One round of every command, as (label, user, arguments)."""
     shape = f"-ph4d -N1 --window={bench.in_days(50)}/+1d"
-    large = f"-pa3ultra -N64 --window={bench.in_days(50)}/+1d --max-cost=1M"
+    large = f"-pa3ultra -N64 --window={bench.in_days(10 + 2 * tag)}/+1d --max-cost=1M"
     buy_in_console(bench, f"console{tag}")
     for line in ("ping", "list", "list --json", "show b1", "show past1", "show 1000001",
                  "timeline", "report", "wait b1 --for=booked", f"quote {shape}", "buying"):
         yield line.partition(" -p")[0], "user1", line
     for label, user, rest in (
-            ("avail", "user1", f"-ph4d -N1 --time={24 + tag % 100}h"),
+            ("avail", "user1", f"-ph4d -N1 --time={24 + tag}h"),
             ("book", "user1", f"own{tag} {shape} --max-cost=1k"),
             ("keep", "user1", f"own{tag}"),
             ("share", "user1", f"own{tag} approver"),
-            ("transfer", "user1", f"own{tag} user2"),
-            (None, "user1", f"book yes{tag} {large}"),
+            ("transfer", "root", f"b{2 + tag} user2"),
             (None, "user1", f"book no{tag} {large}"),
             ("deny", "approver", f"no{tag}"),
+            (None, "user1", f"book yes{tag} {large}"),
             ("approve", "approver", f"yes{tag}"),
-            ("cancel", "user2", f"own{tag}"),
-            (None, "user1", f"cancel yes{tag}"),
-            ("delete", "user2", f"own{tag}"),
+            ("cancel", "root", f"b{2 + tag}"),
+            ("delete", "root", f"b{2 + tag}"),
             ("adopt", "root", f"console{tag}"),
-            (None, "root", f"cancel console{tag}"),
             ("backup", "root", f"{STATE}/copy"),
             ("doctor", "root", ""),
             ("reconcile", "root", "")):
@@ -133,7 +131,7 @@ def measure_commands():
             time.sleep(2)
             if GCLOUD and live == 1000:
                 compare_lists(bench)
-            columns.append(time_commands(bench, live))
+            columns.append(time_commands(bench, TRIALS * len(columns)))
         report("medians with live and ended bookings:", "100 and 10,000; 1,000 and 100,000")
         for label in columns[0]:
             report(label, "; ".join(seconds(column[label]) for column in columns))
@@ -141,16 +139,16 @@ def measure_commands():
 
 def measure_idle():
     with Bench(NODES, jumps=False) as bench:
-        fill(bench, 0, 1000)
-        await_procuring(bench)
-        report("memory after buying 1,000 bookings", f"{bench.daemon_mb():.1f} MB")
+        fill(bench, 0, 1)
         add_ended(bench, 0, 100_000)
-        time.sleep(20)
+        fill(bench, 1, 1000)
+        await_procuring(bench)
+        report("peak memory while buying 1,000 bookings", f"{bench.daemon_mb('VmHWM'):.1f} MB")
+        time.sleep(60)
         before = bench.daemon_cpu()
         time.sleep(600)  # holds one sweep of Google's requests
-        report("with 100,000 ended ones too: idle CPU",
-               f"{(bench.daemon_cpu() - before) / 600:.3%} of a core")
+        report("1,000 live and 100,000 ended: memory, and idle CPU",
+               f"{bench.daemon_mb():.1f} MB, {(bench.daemon_cpu() - before) / 600:.3%} of a core")
         for command in ("list", "report", "timeline"):
             bench.run("scalendar", command)
-        report("memory after a list, a report and a timeline; its peak",
-               f"{bench.daemon_mb():.1f} MB; {bench.daemon_mb('VmHWM'):.1f} MB")
+        report("memory after a list, a report and a timeline", f"{bench.daemon_mb():.1f} MB")

@@ -117,15 +117,18 @@ def queue_crowd(bench):
     text = file.read_text()
     file.write_text(text.replace("batch_sched_delay=0", "batch_sched_delay=3600"))
     bench.run("scontrol", "reconfigure")
-    bench.run(bench.compile("load", *LIBSLURM), "submit", CROWD, "busy", user="user2", timeout=1800)
+    program = bench.compile("load", *LIBSLURM)
+    for client in [bench.start(program, "submit", CROWD // 8, "busy", user="user2")
+                   for _ in range(8)]:
+        assert client.wait() == 0, client.stderr.read()
     file.write_text(text)
     bench.run("scontrol", "reconfigure")
 
 
 def measure_crowded():
-    """The crowd is another user's, and waits for a partition whose one node is drained."""
+    """The crowd is another user's, and waits in a low partition whose node is drained."""
     with Bench(16, "--slurm", "NodeName=localhost Port=16999",
-               "--slurm", "PartitionName=busy Nodes=localhost") as bench:
+               "--slurm", "PartitionName=busy Nodes=localhost PriorityTier=0") as bench:
         bench.run("scontrol", "update", "NodeName=localhost", "State=DRAIN", "Reason=busy")
         empty = bench.daemon_mb()
         queue_crowd(bench)
