@@ -12,6 +12,7 @@ from sandbox import ROOT
 from test_scalendar_admin import buy_in_console
 
 NODES = 64
+BATCH = 32
 STATE = f"{ROOT}/state/slurmcald"
 GCLOUD = os.environ.get("SLURM_CALENDAR_GCLOUD")
 TRIALS = 5
@@ -22,10 +23,12 @@ def fill(bench, first, last):
     def buy(options):
         bench.run("sbatch", *options, "--wrap=true", user="user1")
 
-    orders = [bench.order(days=10 + index // NODES * 2)[1] for index in range(first, last)]
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(buy, orders))
-    bench.wait_for(bench.purchases, lambda it: len(it) >= last, timeout=300)
+    for start in range(first, last, BATCH):
+        indexes = range(start, min(start + BATCH, last))
+        wanted = len(bench.purchases()) + len(indexes)
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(buy, [bench.order(days=10 + it // NODES * 2)[1] for it in indexes]))
+        bench.wait_for(lambda: len(bench.purchases()), lambda count: count >= wanted, timeout=300)
 
 
 def await_procuring(bench):

@@ -27,7 +27,7 @@ static const struct trial {
 	{ "an ordinary job", "cpu", NULL, 0, { NULL }, "" },
 	{ "a job that joins by name", NULL, "cal-b1000", 0, { NULL }, "Joins" },
 	{ "a job that joins without a name", "h4d", NULL, 11, { NULL }, "Joins" },
-	{ "a quote", "h4d", NULL, 55, { NULL }, "To buy it" },
+	{ "a quote", "h4d", NULL, 55, { OPTION "name=new" }, "To buy it" },
 	{ "a purchase", "h4d", NULL, 55, { OPTION "name=new", OPTION "max_cost=1k" }, "Once it" },
 };
 
@@ -53,7 +53,7 @@ static double time_call(const struct trial *trial, uint32_t uid)
 	job.partition = slurm_xstrdup(trial->partition);
 	job.reservation = slurm_xstrdup(trial->reservation);
 	job.spank_job_env = (char **)trial->options;
-	job.spank_job_env_size = trial->options[0] ? 2 : 0;
+	job.spank_job_env_size = !!trial->options[0] + !!trial->options[1];
 
 	double began = microseconds();
 
