@@ -47,9 +47,9 @@ static void check_deal(const struct deal *deal)
 	const struct bought *bought = deal->bought;
 	const struct booking *stored = disk_booking(bought->booking);
 
-	/* A lost store cannot get back what has been deleted at Google. */
+	/* A lost or old store cannot get back what has been deleted at Google. */
 	expect(stored || bought->is_deleted, "the store lacks %s", bought->name);
-	if (!stored)
+	if (!stored || (bought->is_deleted && !stored->sent))
 		return;
 	if (world.now_ms >= bought->end_ms || same(bought->status, "CANCELLED") ||
 	    same(bought->status, "DECLINED"))
