@@ -85,6 +85,7 @@ struct tracker {
 	bool is_checked;      /* by the doctor, a day before the start */
 	struct hosts *hosts;
 	time_t stops; /* when Google will stop the VMs, if that is shortly before the window ends */
+	time_t lands_by; /* a creation of VMs that got no answer may take effect until then; or 0 */
 	bool is_reserving;
 	bool hosts_are_clear, jobs_are_clear; /* after the booking's time */
 };

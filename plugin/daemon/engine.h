@@ -11,6 +11,9 @@
 /* Google may stop VMs a little before the window ends. A time earlier than this is not that. */
 #define EARLY_STOP_MOST (2 * HOUR)
 
+/* How long an insert that got no answer could still take effect. */
+#define DOUBT_MS (10 * MINUTE_MS)
+
 #define ID_KEY(id) GUINT_TO_POINTER(id)
 
 typedef struct cluster_job cluster_job_t;

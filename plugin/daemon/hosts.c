@@ -408,8 +408,21 @@ static bool release(struct tracker *tracker, struct text *why)
 		return false;
 	tracker->hosts_are_clear =
 		hosts->gone && (all_released || clock_now() > hosts->gone + RELEASE_PATIENCE);
-	if (!tracker->hosts_are_clear)
+	if (hosts->gone > tracker->lands_by)
+		tracker->lands_by = 0;
+	if (!tracker->hosts_are_clear || tracker->lands_by)
 		lane_due(tracker, LANE_HOSTS, clock_ms() + LOOK_CHANGING_MS);
+	return true;
+}
+
+/* Apart from the release, for which the next booking on these nodes may be waiting. */
+static bool remove_latecomers(struct tracker *tracker, struct text *why)
+{
+	if (!tracker->lands_by || !lane_reached(tracker, LANE_HOSTS, tracker->lands_by))
+		return true;
+	if (hosts_remove(tracker, why) != GCE_OK)
+		return false;
+	tracker->lands_by = 0;
 	return true;
 }
 
@@ -423,7 +436,7 @@ bool hosts_step(struct tracker *tracker, struct text *why)
 			!is_placed(tracker->booking) || tracker->daemon->reconciled_ms;
 		if (!tracker->hosts_are_clear)
 			lane_due(tracker, LANE_HOSTS, clock_ms() + SECOND_MS);
-		return true;
+		return remove_latecomers(tracker, why);
 	}
 	/* It may have been taken for over, by a clock that was ahead. */
 	if (!is_over(tracker) && tracker->hosts)

@@ -127,6 +127,8 @@ static void create(void *argument)
 		tracker_tell(tracker, NOTICE_PROBLEM, clock_now() / DAY,
 			     "Google has refused to create VMs, and slurmcald keeps trying: %s",
 			     why.s);
+	if (result == GCE_UNKNOWN)
+		tracker->lands_by = clock_now() + DOUBT_MS / SECOND_MS;
 	hosts->creations--;
 	hosts->listed_ms = 0;
 	lane_wake(tracker, LANE_HOSTS);

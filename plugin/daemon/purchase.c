@@ -9,8 +9,6 @@
 #include "daemon/doctor.h"
 #include "daemon/engine.h"
 
-/* How long an insert that got no answer could still take effect. The sweep watches for later. */
-#define DOUBT_MS (10 * MINUTE_MS)
 #define DOUBT_POLL_MS (5 * SECOND_MS)
 #define CONSENT_WAIT_MS 10
 #define CONSENT_WAITS 100

@@ -197,6 +197,7 @@ void tracker_wake(struct tracker *tracker)
 void tracker_forget_times(struct tracker *tracker)
 {
 	tracker->cancelled_ms = 0;
+	tracker->lands_by = earlier(tracker->lands_by, clock_now() + DOUBT_MS / SECOND_MS);
 	hosts_forget_times(tracker->hosts);
 	if (tracker->purchase)
 		purchase_forget_times(tracker->purchase);
@@ -205,7 +206,7 @@ void tracker_forget_times(struct tracker *tracker)
 /* The last thing that happens to a tracker, once the other lanes have left nothing behind. */
 static bool settle(struct tracker *tracker, struct text *why)
 {
-	if (!tracker->hosts_are_clear || !tracker->jobs_are_clear ||
+	if (!tracker->hosts_are_clear || !tracker->jobs_are_clear || tracker->lands_by ||
 	    tracker->lanes[LANE_HOSTS].is_running || tracker->lanes[LANE_JOBS].is_running)
 		return true;
 
