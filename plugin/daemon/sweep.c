@@ -128,9 +128,10 @@ static bool lacks_purchase(const struct booking *known, const struct gce_request
 				      : !is_dead(request) && !is_placed(known);
 }
 
-static void note_latest(const struct event *event, void *latest)
+static void note_closing(const struct event *event, void *closed)
 {
-	*(time_t *)latest = later(*(time_t *)latest, event->time);
+	if (same(event->notice, NOTICE_ENDED) || same(event->notice, NOTICE_FAILED))
+		*(time_t *)closed = event->time;
 }
 
 /* We took a 404 for its cancellation, or a clock that was ahead for its end. */
@@ -145,8 +146,9 @@ static bool is_closed_wrongly(struct daemon *daemon, const struct booking *known
 		return false;
 	if (known->state == BOOKING_CANCELLED || left > EARLY_STOP_MOST)
 		return request->end > clock_now();
-	store_history(daemon->store, known->id, note_latest, &closed, &why);
-	return left > 0 && closed > clock_now();
+	store_history(daemon->store, known->id, note_closing, &closed, &why);
+	/* A full disk leaves a gap in the history. */
+	return left > 0 && (!closed || closed > clock_now());
 }
 
 /* A request that no tracker has as its own. */
