@@ -20,6 +20,9 @@
 /* Long enough for slurmctld to restart or to fail over. */
 #define PATIENCE (5 * MINUTE)
 
+/* The daemon renews a mark within seconds of a reboot, or of slurmctld losing it. */
+#define MARK_PATIENCE 8
+
 /* Why the step may not run; empty if it may. Tasks are forked after the judgement. */
 static struct text refusal;
 
@@ -77,6 +80,11 @@ static time_t boot_time(void)
 	return booted;
 }
 
+static bool is_stale(const struct mark *mark)
+{
+	return boot_time() > mark->verified + CLOCK_SKEW;
+}
+
 static time_t seconds_running(void)
 {
 	struct timespec now;
@@ -114,7 +122,7 @@ static bool check(const slurm_job_info_t *job, const char *comment, struct mark 
 	if (time(NULL) >= mark->end)
 		return fail(&refusal, "booking %s ended at %s", mark->name,
 			    time_text(mark->end, NULL).s);
-	if (boot_time() > mark->verified + CLOCK_SKEW)
+	if (is_stale(mark))
 		return fail(&refusal, "this machine booted after it was verified for booking %s",
 			    mark->name);
 	return true;
@@ -130,22 +138,29 @@ static void export_booking(spank_t spank, const slurm_job_info_t *job, const str
 	spank_setenv(spank, "SLURM_CALENDAR_END", word("%lld", (long long)end).s, true);
 }
 
-static void judge(spank_t spank, uint32_t id, char *node)
+/* Returns whether the step is refused for a mark that the daemon may be about to renew. */
+static bool judge(spank_t spank, uint32_t id, char *node)
 {
 	job_info_msg_t *jobs = NULL;
 	node_info_msg_t *nodes = NULL;
 	struct mark mark = { 0 };
+	bool may_change = false;
 
+	refusal.length = 0;
 	if (load(id, node, &jobs, &nodes)) {
 		const slurm_job_info_t *job = find_job(jobs, id);
+		const char *comment = nodes->record_count ? nodes->node_array->comment : NULL;
 
-		if (check(job, nodes->record_count ? nodes->node_array->comment : NULL, &mark))
+		if (check(job, comment, &mark))
 			export_booking(spank, job, &mark);
+		else
+			may_change = !comment || !mark_parse(comment, &mark) || is_stale(&mark);
 	} else {
 		fail(&refusal, "slurmctld did not confirm the booking: %s", slurm_strerror(errno));
 	}
 	slurm_free_job_info_msg(jobs);
 	slurm_free_node_info_msg(nodes);
+	return may_change;
 }
 
 void guard_judge(spank_t spank, int count, char **arguments)
@@ -155,8 +170,12 @@ void guard_judge(spank_t spank, int count, char **arguments)
 
 	spank_get_item(spank, S_JOB_ID, &id);
 	spank_get_item(spank, S_JOB_STEPID, &step);
-	if (node && step != SLURM_EXTERN_CONT && is_calendar_node(node, count, arguments))
-		judge(spank, id, node);
+	if (!node || step == SLURM_EXTERN_CONT || !is_calendar_node(node, count, arguments))
+		return;
+	for (int waited = 0; judge(spank, id, node) && waited < MARK_PATIENCE; waited += 2) {
+		slurm_info("calendar: waiting for slurmcald: %s", refusal.s);
+		sleep(2);
+	}
 }
 
 /* Slurm ignores the result of an "optional" plugin, so the task's process is ended here. */

@@ -2,6 +2,7 @@
 """The SPANK plugin: the guard on the node, and the options in the client."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -49,6 +50,18 @@ def test_a_task_runs_only_on_a_machine_verified_for_its_booking(cluster, need):
     ]:
         cluster.run("scontrol", "update", f"NodeName={node}", f"Comment={comment}")
         assert_refused(cluster, job, node, reason)
+
+
+def test_a_task_waits_a_little_for_a_mark_to_be_renewed(cluster):
+    job, node = start_job(cluster)
+    cluster.sim("stop", "slurmcald")
+    mark = cluster.node(node)["Comment"]
+    cluster.run("scontrol", "update", f"NodeName={node}", "Comment=lost")
+    with ThreadPoolExecutor(1) as thread:
+        step = thread.submit(try_step, cluster, job)
+        cluster.wait_for(lambda: "waiting for slurmcald" in cluster.log(node))
+        cluster.run("scontrol", "update", f"NodeName={node}", f"Comment={mark}")
+        assert step.result().stdout == "ran\n"
 
 
 @pytest.mark.promise

@@ -300,7 +300,7 @@ def test_a_purchase_outlasts_munged_being_down(cluster):
     cluster.sim("stop", "munged")
     cluster.sim("stop", "slurmcald")
     cluster.sim("start", "--no-wait", "slurmcald")
-    cluster.wait_for(lambda: "unge" in cluster.log("slurmcald"))
+    cluster.wait_for(lambda: cluster.log("slurmcald").count("has started") == 2)
     cluster.sim("start", "munged")
     approve(cluster)
     open_window(cluster)
