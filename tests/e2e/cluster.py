@@ -55,6 +55,7 @@ class Cluster(Sandbox):
     RECORD = f"{ROOT}/log/google.jsonl"
 
     google_is_newer = False  # than the schemas, by a switch
+    _first_asked = None
 
     wait_for = staticmethod(wait_for)
 
@@ -75,8 +76,14 @@ class Cluster(Sandbox):
         return datetime.fromtimestamp(int(time.time()) + offset, timezone.utc)
 
     def in_days(self, days):
-        """The full hour that follows so many days from now, as Slurm spells it."""
-        return slurm_time((self.now() + timedelta(days, hours=1)).replace(minute=0, second=0))
+        """A full hour about so many days on, as Slurm spells it.
+
+        Hours are counted from the first call, so that the turn of one does not change the answer.
+        """
+        self._first_asked = self._first_asked or self.now()
+        hours = (self.now() - self._first_asked) // timedelta(hours=1)
+        moment = self._first_asked + timedelta(days, hours=hours + 1)
+        return slurm_time(moment.replace(minute=0, second=0))
 
     def advance(self, length):
         """Moves the clock by a timedelta, or by a length such as "87h"."""

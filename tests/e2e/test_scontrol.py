@@ -18,6 +18,11 @@ def update(cluster, job, *changes):
                        check=False).returncode == 0
 
 
+def move(cluster, job, *changes):
+    """Without accounting, Slurm can fail a change of partition with an errno left from before."""
+    cluster.wait_for(lambda: update(cluster, job, *changes))
+
+
 def wait_for_comment(cluster, job, text):
     cluster.wait_for(lambda: cluster.job(job)["AdminComment"], lambda comment: text in comment)
 
@@ -34,8 +39,7 @@ def test_a_job_that_is_moved_away_from_its_purchase_buys_nothing(cluster):
                "late": [f"StartTime={cluster.in_days(40)}"]}
     cluster.sim("stop", "slurmcald")
     for name, change in changes.items():
-        assert update(cluster, cluster.sbatch(*purchase(cluster, name=name), script=LASTING),
-                      *change)
+        move(cluster, cluster.sbatch(*purchase(cluster, name=name), script=LASTING), *change)
     cluster.sim("start", "slurmcald")
     for name in changes:
         assert "withdrawn" in cluster.wait_for_booking(name, "CANCELLED")["reason"]
@@ -48,7 +52,7 @@ def test_a_changed_job_keeps_its_later_begin_or_is_told_why_it_waits(cluster):
     booking = cluster.booking("lab")
     begin = slurm_time(parse_time(booking["start"]) + timedelta(hours=5))
     wait_for_comment(cluster, later, "can be cancelled")
-    assert update(cluster, moved, "Partition=cpu")
+    move(cluster, moved, "Partition=cpu")
     assert update(cluster, later, f"StartTime={begin}")
     assert update(cluster, larger, "NumNodes=2")
     cluster.advance("6m")
