@@ -23,6 +23,7 @@ struct watch {
 	uid_t uid;
 	int64_t rung_ms, due_ms;
 	int64_t rested_ms; /* rings bring no scan before this, which spares slurmctld in a burst */
+	uint64_t scans, last_good_scan;
 };
 
 /* What became of a purchase that a job asked for. */
@@ -298,18 +299,23 @@ static void plan_next_scan(struct watch *watch, int64_t began_ms, bool went_well
 bool daemon_refresh_jobs(struct daemon *daemon, uid_t uid, struct text *why)
 {
 	struct intake *intake = daemon->intake;
-
-	while (intake->is_scanning)
-		task_wait(clock_ms() + SECOND_MS);
-	intake->is_scanning = true;
-
 	struct watch *watch = watch_for(intake, uid);
-	int64_t began_ms = clock_ms();
+	uint64_t earlier_scans = watch->scans;
 
+	/* One scan serves all who had asked before it began. */
+	while (intake->is_scanning && watch->last_good_scan <= earlier_scans)
+		task_wait(clock_ms() + SECOND_MS);
+	if (watch->last_good_scan > earlier_scans)
+		return true;
+	intake->is_scanning = true;
+	watch->scans++;
 	watch->due_ms = INT64_MAX;
 
+	int64_t began_ms = clock_ms();
 	bool went_well = load_and_take(daemon, uid, why);
 
+	if (went_well)
+		watch->last_good_scan = watch->scans;
 	plan_next_scan(watch, began_ms, went_well);
 	g_hash_table_remove_all(intake->changed);
 	intake->is_scanning = false;
