@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench import Bench, report, seconds
+from gcloud_setup import gcloud_environment
 from sandbox import ROOT
 from test_scalendar_admin import buy_in_console
 
@@ -61,15 +62,8 @@ def measure_calls():
 
 
 def gcloud_list(bench):
-    bench.path("token").write_text(bench.env["SIM_TOKEN"])
-    settings = {"CONFIG": "gcloud-config", "AUTH_ACCESS_TOKEN_FILE": "token",
-                "API_ENDPOINT_OVERRIDES_COMPUTE": bench.env["SIM_ENDPOINT"] + "/",
-                "CORE_PROJECT": "demo-project", "CORE_CHECK_GCE_METADATA": "false",
-                "CORE_DISABLE_USAGE_REPORTING": "true", "SURVEY_DISABLE_PROMPTS": "true",
-                "COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true",
-                "PYTHON": os.path.join(os.path.dirname(GCLOUD), "python3")}
     return bench.duration(GCLOUD, "compute", "future-reservations", "list",
-                          env={f"CLOUDSDK_{name}": value for name, value in settings.items()})
+                          env=gcloud_environment(bench, GCLOUD))
 
 
 def compare_lists(bench):

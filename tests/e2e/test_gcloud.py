@@ -9,6 +9,7 @@ import pytest
 
 import stages
 from cluster import parse_time
+from gcloud_setup import gcloud_environment
 
 GCLOUD = os.environ.get("SLURM_CALENDAR_GCLOUD")
 ZONE = "--zone=us-central1-b"
@@ -19,14 +20,7 @@ pytestmark = pytest.mark.skipif(not GCLOUD, reason="SLURM_CALENDAR_GCLOUD is not
 @pytest.fixture
 def gcloud(cluster):
     """Runs "gcloud compute" inside the sandbox, where only loopback exists."""
-    cluster.path("token").write_text(cluster.env["SIM_TOKEN"])
-    settings = {"CONFIG": "gcloud-config", "AUTH_ACCESS_TOKEN_FILE": "token",
-                "API_ENDPOINT_OVERRIDES_COMPUTE": cluster.env["SIM_ENDPOINT"] + "/",
-                "CORE_PROJECT": "demo-project", "CORE_CHECK_GCE_METADATA": "false",
-                "CORE_DISABLE_USAGE_REPORTING": "true", "CORE_DISABLE_PROMPTS": "1",
-                "COMPONENT_MANAGER_DISABLE_UPDATE_CHECK": "true", "SURVEY_DISABLE_PROMPTS": "true",
-                "PYTHON": os.path.join(os.path.dirname(GCLOUD), "python3")}
-    env = {f"CLOUDSDK_{name}": value for name, value in settings.items()}
+    env = gcloud_environment(cluster, GCLOUD)
     env["LD_PRELOAD"] = ""  # libfaketime breaks Python's sleep
 
     def run(*arguments):
