@@ -12,10 +12,8 @@
 #include "calendar.h"
 #include "core/request.h"
 
-/* Slurm exports an option under the first name, and the job control environment behind the other.
- */
+/* Slurm exports an option under this name. */
 #define OPTION_PREFIX "_SLURM_SPANK_OPTION_calendar_"
-#define CONTROL_PREFIX "SLURM_SPANK_"
 
 enum option {
 	MAX_COST,
@@ -105,15 +103,35 @@ static bool tell(spank_t spank, const char *name, const char *value)
 	return error == ESPANK_SUCCESS;
 }
 
+static bool is_sbatch(void)
+{
+	return same(program_invocation_short_name, "sbatch");
+}
+
+static void tell_zone(spank_t spank)
+{
+	struct word zone = local_zone_describe(time(NULL));
+
+	/*
+	 * Slurm clears 256 KiB for each entry, which an ordinary job should not pay for. sbatch
+	 * sends its environment too, unless --export-file replaces it: no purchase may depend on
+	 * that.
+	 */
+	if (is_sbatch() && !has_options)
+		setenv(CONTROL_PREFIX CLIENT_ZONE, zone.s, true);
+	else
+		tell(spank, CLIENT_ZONE, zone.s);
+}
+
 int client_describe(spank_t spank)
 {
 	const char *reservation = getenv("SLURM_JOB_RESERVATION");
 
 	if (has_options || getenv("TZ"))
-		tell(spank, CLIENT_ZONE, local_zone_describe(time(NULL)).s);
+		tell_zone(spank);
 
 	/* Of the two allocators, salloc never buys. */
-	if (has_consent && !ticket && same(program_invocation_short_name, "sbatch") &&
+	if (has_consent && !ticket && is_sbatch() &&
 	    getrandom(&ticket, sizeof(ticket), 0) != sizeof(ticket))
 		ticket = 0;
 	if (ticket)

@@ -299,6 +299,15 @@ static void find_target(const struct market *market, const struct submission *su
 		target->around = NULL;
 }
 
+bool is_calendar_job(const struct market *market, const struct submission *submission)
+{
+	struct target target;
+
+	find_target(market, submission, &target);
+	return target.partition || target.names_reservation || target.around ||
+	       has_options(submission);
+}
+
 static bool read_name(const struct submission *submission, const struct target *target,
 		      struct request *request, struct text *why)
 {
@@ -485,9 +494,6 @@ enum admission admit(const struct market *market, const struct submission *submi
 	struct target target;
 
 	find_target(market, submission, &target);
-	if (!target.partition && !target.names_reservation && !target.around &&
-	    !has_options(submission) && submission->origin != FROM_SCALENDAR)
-		return ADMIT_ORDINARY;
 
 	struct wish wish = { .uid = submission->uid,
 			     .account = submission->account,

@@ -57,12 +57,14 @@ struct submission {
 };
 
 enum admission {
-	ADMIT_ORDINARY, /* none of our business */
 	ADMIT_JOIN,
 	ADMIT_BUY,   /* the caller gives request->booking a new random value */
 	ADMIT_QUOTE, /* would buy, but for consent or the site's caps; the message is the quote */
 	ADMIT_REFUSE,
 };
+
+/* Other jobs are none of our business, and are not for admit(). */
+bool is_calendar_job(const struct market *market, const struct submission *submission);
 
 /* The message is for the user, in lines. A join sets the request's name, partition and start. */
 enum admission admit(const struct market *market, const struct submission *submission,

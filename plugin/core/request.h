@@ -21,6 +21,9 @@
 #define CLIENT_TICKET "CALENDAR_TICKET" /* an id_text() by which sbatch asks for the verdict */
 #define CLIENT_ZONE "CALENDAR_TZ"	/* local_zone_describe() */
 
+/* Slurm's clients also put each entry into the job's environment, behind this. */
+#define CONTROL_PREFIX "SLURM_SPANK_"
+
 /* The AdminComment of the daemon's own will-run tests, which job_submit lets through. */
 #define FIT_TEST_COMMENT "calendar fit test"
 

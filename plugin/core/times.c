@@ -28,15 +28,21 @@ struct zone_span local_zone_at(const struct local_zone *zone, time_t time)
 	return span;
 }
 
-/* The first moment after "before", and no later than "after", with another offset. */
-static time_t find_change(time_t before, time_t after)
+static long offset_at(time_t time)
 {
-	int offset = local_zone_at(NULL, before).offset;
+	struct tm local = { 0 };
 
-	while (after - before > 1) {
-		time_t middle = before + (after - before) / 2;
+	localtime_r(&time, &local);
+	return local.tm_gmtoff;
+}
 
-		if (local_zone_at(NULL, middle).offset == offset)
+/* The first minute after "before", and no later than "after", that does not have the offset. */
+static time_t find_change(time_t before, time_t after, long offset)
+{
+	while (after - before > MINUTE) {
+		time_t middle = round_up(before + (after - before) / 2, MINUTE);
+
+		if (offset_at(middle) == offset)
 			before = middle;
 		else
 			after = middle;
@@ -46,17 +52,20 @@ static time_t find_change(time_t before, time_t after)
 
 struct word local_zone_describe(time_t now)
 {
-	struct local_zone zone = { .count = 1, .spans = { local_zone_at(NULL, now) } };
-	struct word result = { "" };
+	struct zone_span span = local_zone_at(NULL, now);
+	/* With the present time in it, Slurm's accounting would store each job's environment anew.
+	 */
+	struct word result = word("0:%d:%s", span.offset, span.name);
+	size_t count = 1;
 
-	for (time_t t = now; t < now + ZONE_REACH && zone.count < (int)COUNT_OF(zone.spans);
-	     t += ZONE_STEP)
-		if (local_zone_at(NULL, t + ZONE_STEP).offset != zone.spans[zone.count - 1].offset)
-			zone.spans[zone.count++] =
-				local_zone_at(NULL, find_change(t, t + ZONE_STEP));
-	FOR_EACH(span, zone.spans, zone.count)
-		list_add(result.s, sizeof(result.s),
-			 word("%ld:%d:%s", span->from, span->offset, span->name).s);
+	for (time_t t = now / MINUTE * MINUTE; t < now + ZONE_REACH && count < ZONE_SPANS_MOST;
+	     t += ZONE_STEP) {
+		if (offset_at(t + ZONE_STEP) == span.offset)
+			continue;
+		span = local_zone_at(NULL, find_change(t, t + ZONE_STEP, span.offset));
+		result = word("%s,%ld:%d:%s", result.s, span.from, span.offset, span.name);
+		count++;
+	}
 	return result;
 }
 

@@ -10,6 +10,7 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 #define TIME_LATEST ((time_t)253402300799) /* the end of the year 9999 */
+#define ZONE_SPANS_MOST 4
 
 /*
  * A submitter's time zone over the months in which a booking can lie. It travels with the job,
@@ -22,7 +23,7 @@ struct local_zone {
 		time_t from;
 		int offset;
 		char name[8];
-	} spans[4];
+	} spans[ZONE_SPANS_MOST];
 };
 
 struct zone_span local_zone_at(const struct local_zone *zone, time_t time);

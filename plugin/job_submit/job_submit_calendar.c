@@ -55,11 +55,10 @@ static bool is_privileged(uid_t uid)
 	return uid == 0 || uid == geteuid();
 }
 
-/* The last value of that name which the client sent. */
-static const char *client_value(const job_desc_msg_t *job, const char *name)
+static const char *last_value(char *const *entries, uint32_t count, const char *name)
 {
-	for (uint32_t i = job->spank_job_env_size; i-- > 0;) {
-		const char *entry = job->spank_job_env[i];
+	for (uint32_t i = count; i-- > 0;) {
+		const char *entry = entries[i];
 
 		if (has_prefix(entry, "SPANK_"))
 			entry += strlen("SPANK_");
@@ -67,6 +66,20 @@ static const char *client_value(const job_desc_msg_t *job, const char *name)
 			return entry + strlen(name) + 1;
 	}
 	return NULL;
+}
+
+static const char *client_value(const job_desc_msg_t *job, const char *name)
+{
+	return last_value(job->spank_job_env, job->spank_job_env_size, name);
+}
+
+static const struct local_zone *client_zone(const job_desc_msg_t *job, struct local_zone *zone)
+{
+	const char *described =
+		client_value(job, CLIENT_ZONE)
+			?: last_value(job->environment, job->env_size, CONTROL_PREFIX CLIENT_ZONE);
+
+	return local_zone_parse(described, zone) ? zone : NULL;
 }
 
 /* --gpus arrives as gres:gpu:16, gres/gpu:TYPE:16 or gres/gpu=16, by Slurm's version. */
@@ -102,8 +115,7 @@ static enum origin origin_of(const job_desc_msg_t *job)
 	return job->script ? FROM_SBATCH : FROM_SRUN;
 }
 
-static struct submission read_submission(const job_desc_msg_t *job, uid_t submit_uid,
-					 struct local_zone *zone)
+static struct submission read_submission(const job_desc_msg_t *job, uid_t submit_uid)
 {
 	return (struct submission){
 		.origin = origin_of(job),
@@ -129,7 +141,6 @@ static struct submission read_submission(const job_desc_msg_t *job, uid_t submit
 		.is_held = job->priority == 0 || given_text(job->dependency),
 		.names_nodes = given_text(job->req_nodes),
 		.is_private = &slurm_conf && slurm_conf.private_data & PRIVATE_BOOKINGS,
-		.zone = local_zone_parse(client_value(job, CLIENT_ZONE), zone) ? zone : NULL,
 	};
 }
 
@@ -174,18 +185,24 @@ static bool freeze_join(job_desc_msg_t *job, struct request *request)
 	return set_request(job, request, status.s);
 }
 
-static int decide(job_desc_msg_t *job, const struct submission *submission, char **message)
+static int decide(job_desc_msg_t *job, struct submission submission, char **message)
 {
 	struct market market = state_market();
-	struct request request;
-	struct text text;
-	enum admission admission = admit(&market, submission, &request, &text);
 
-	if (admission == ADMIT_ORDINARY)
+	if (!is_calendar_job(&market, &submission))
 		/* A request can only have been copied from another job, and is not this one's. */
 		return !job->admin_comment || set_request(job, NULL, NULL) ? SLURM_SUCCESS : ENOMEM;
 	if (state_refresh())
 		return decide(job, submission, message);
+
+	struct local_zone zone;
+	struct request request;
+	struct text text;
+
+	submission.zone = client_zone(job, &zone);
+
+	enum admission admission = admit(&market, &submission, &request, &text);
+
 	tell(message, text.s);
 	if (admission != ADMIT_BUY && admission != ADMIT_JOIN)
 		/* Slurm prints its own words for an error, and this one's mislead least. */
@@ -193,7 +210,7 @@ static int decide(job_desc_msg_t *job, const struct submission *submission, char
 	park(job, &request, market.now);
 	if (!(admission == ADMIT_BUY ? freeze_purchase : freeze_join)(job, &request))
 		return ENOMEM;
-	state_ring(submission->uid);
+	state_ring(submission.uid);
 	return SLURM_SUCCESS;
 }
 
@@ -202,12 +219,9 @@ int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
 	if (is_privileged(submit_uid) && same(job->admin_comment, FIT_TEST_COMMENT))
 		return SLURM_SUCCESS;
 
-	struct local_zone zone;
-	struct submission submission = read_submission(job, submit_uid, &zone);
-
 	state_lock();
 
-	int result = decide(job, &submission, message);
+	int result = decide(job, read_submission(job, submit_uid), message);
 
 	state_unlock();
 	return result;

@@ -141,10 +141,10 @@ class Bench(Cluster):
         return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     @contextmanager
-    def without_spank(self):
+    def plugstack(self, replacement):
         file = self.path(f"{ROOT}/etc/plugstack.conf")
         text = file.read_text()
-        file.write_text("")
+        file.write_text(replacement)
         yield
         file.write_text(text)
 

@@ -10,20 +10,29 @@ from sandbox import ROOT
 
 
 def instructions(bench, env):
-    log = bench.run("valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
-                    "sbatch", "--hold", "--wrap=true", user="user1", env=env).stderr
-    return int(re.search(r"Collected : (\d+)", log)[1])
+    """callgrind counts each byte that calloc() clears, and how many those are depends on the
+    heap's layout. Scripts of different sizes give different layouts."""
+    counts = []
+    for size in range(1_000, 129_000, 8_000):
+        log = bench.run("valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
+                        "sbatch", "--hold", user="user1", env=env,
+                        input="#!/bin/sh\ntrue" + " " * size).stderr
+        counts.append(int(re.search(r"Collected : (\d+)", log)[1]))
+    return statistics.mean(counts)
 
 
 def measure_sbatch():
     with Bench(4, jumps=False) as bench:
-        time_zone = bench.env.pop("TZ")
-        for label, env in (("sbatch", {}), ("sbatch with TZ set", {"TZ": time_zone})):
-            ours = statistics.median(instructions(bench, env) for _ in range(3))
-            with bench.without_spank():
-                plain = statistics.median(instructions(bench, env) for _ in range(3))
-            report(f"{label}: instructions without the plugin, and with",
-                   f"{plain:,} and {ours:,}: {ours / plain - 1:.2%} more")
+        del bench.env["TZ"]
+        bare = bench.compile("options", "-shared", "-fPIC")
+        for label, env in (("sbatch", {}), ("with TZ set", {"TZ": "America/New_York"})):
+            with bench.plugstack(""):
+                plain = instructions(bench, env)
+            with bench.plugstack(f"required {bare}\n"):
+                least = instructions(bench, env)
+            report(f"{label}: instructions without a plugin", f"{plain:,.0f}")
+            report("more with five bare options, and with our plugin",
+                   f"{least / plain - 1:.2%}, {instructions(bench, env) / plain - 1:.2%}")
 
 
 def measure_job_submit():

@@ -94,7 +94,7 @@ def guard(bench, job, nodes):
     before = sum(map(bench.rpcs, kinds))
     for _ in range(5):
         guarded.append(bench.duration(*step, user="user1"))
-        with bench.without_spank():
+        with bench.plugstack(""):
             plain.append(bench.duration(*step, user="user1"))
     calls = (sum(map(bench.rpcs, kinds)) - before) / len(guarded) / nodes
     report(f"a step on {nodes} nodes, with the guard and without",

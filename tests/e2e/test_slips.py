@@ -101,6 +101,15 @@ def test_sbatch_keeps_to_the_users_zone_and_warns_of_a_needless_wait(cluster):
     assert len(cluster.purchases()) == 1
 
 
+@pytest.mark.parametrize("command", ["sbatch", "sbatch --export=NONE", "salloc"])
+def test_an_answer_without_calendar_options_is_in_the_users_zone_too(cluster, command):
+    buy(cluster)
+    last = "true" if command == "salloc" else "--wrap=true"
+    said = cluster.run(*command.split(), "--reservation=cal-lab", "--nodes=99", last,
+                       user="user1", env={"TZ": "Asia/Tokyo"}, check=False).stderr
+    assert "JST" in said and "UTC" not in said
+
+
 def test_an_extension_keeps_the_guests_and_their_jobs(cluster):
     buy(cluster)
     scalendar(cluster, "share", "lab", "user2")

@@ -60,7 +60,9 @@ struct job *job_submit(const struct submission *submission, struct job job, bool
 	if (slurm.is_down || slurm.munge_is_down)
 		return NULL;
 
-	enum admission admission = admit(&market, submission, &request, &message);
+	bool is_ours = is_calendar_job(&market, submission);
+	enum admission admission =
+		is_ours ? admit(&market, submission, &request, &message) : ADMIT_JOIN;
 
 	trace("sbatch by uid %u: %s", submission->uid, g_strdelimit(message.s, "\n", ' '));
 	if (admission == ADMIT_QUOTE || admission == ADMIT_REFUSE)
@@ -75,7 +77,7 @@ struct job *job_submit(const struct submission *submission, struct job job, bool
 	job.begin = later(submission->begin, clock_now());
 	job.partition = job.reservation = "";
 	job.comment = SITE_COMMENT;
-	if (admission != ADMIT_ORDINARY) {
+	if (is_ours) {
 		job.partition = keep(request.partition);
 		job.reservation = keep(word(PARKING_PREFIX "%s", request.partition).s);
 		job.begin = later(job.begin, request.earliest);

@@ -4,6 +4,7 @@
 #include "test_core.h"
 
 #define CAPS "MaxBookingCost=100M\nMonthlyBudget=100M\n"
+#define ORDINARY (ADMIT_REFUSE + 1)
 #define CONSENT " --calendar-max-cost=100M"
 #define MARCH " --begin=2027-03-01T09:00"
 
@@ -114,6 +115,8 @@ static enum admission submit(const char *line)
 	};
 
 	message = (struct text){ 0 };
+	if (submission.origin != FROM_SCALENDAR && !is_calendar_job(&market, &submission))
+		return ORDINARY;
 	return admit(&market, &submission, &request, &message);
 }
 
@@ -353,13 +356,13 @@ TEST(a_submission_from_inside_a_job_never_buys)
 		{ "inside=cal-train -pgpu --calendar-name=next --begin=now+5d" CONSENT, ADMIT_JOIN,
 		  "" },
 		{ "inside=cal-train -N5", ADMIT_REFUSE, "you ask for 5 nodes" },
-		{ "inside=cal-train -pcpu", ADMIT_ORDINARY, "" },
-		{ "inside=cal-train --reservation=maint", ADMIT_ORDINARY, "" },
+		{ "inside=cal-train -pcpu", ORDINARY, "" },
+		{ "inside=cal-train --reservation=maint", ORDINARY, "" },
 		{ "inside=cal-train -ph4d -N1 --time=1h" CONSENT, ADMIT_REFUSE, "never buys" },
 		{ "inside=cal-over -pgpu -N1 --time=1h" CONSENT, ADMIT_REFUSE, "never buys" },
 		{ "inside=- -pgpu -N1 --time=1h --calendar-name=x" CONSENT, ADMIT_REFUSE,
 		  "never buys" },
-		{ "inside=-", ADMIT_ORDINARY, "" },
+		{ "inside=-", ORDINARY, "" },
 	};
 
 	open_market_with_booking();
@@ -369,7 +372,7 @@ TEST(a_submission_from_inside_a_job_never_buys)
 TEST(without_a_name_a_submission_joins_what_holds_it_and_buys_only_what_is_apart)
 {
 	static const struct row rows[] = {
-		{ "-pcpu,debug -N4", ADMIT_ORDINARY, "" },
+		{ "-pcpu,debug -N4", ORDINARY, "" },
 		{ "-pgpu -N4 --time=9d" MARCH CONSENT, ADMIT_JOIN, "nothing more is bought" },
 		{ "srun -pgpu --time=1d --begin=2027-03-05", ADMIT_JOIN, "" },
 		{ "-pgpu -N4 --time=10d1h --begin=2027-03-01T08:00", ADMIT_JOIN, "" },
