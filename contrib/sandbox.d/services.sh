@@ -41,7 +41,7 @@ slurmd_is_ready() {
 }
 
 run_slurmcald() {
-	become slurm slurmcald
+	GLIBC_TUNABLES=glibc.malloc.tcache_count=0 become slurm slurmcald # as its unit does
 }
 
 slurmcald_is_ready() {

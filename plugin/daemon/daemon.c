@@ -63,6 +63,7 @@ void daemon_publish(struct daemon *daemon)
 	if (!daemon->is_published && !daemon->cannot_publish)
 		log_line(LOG_ERR, "cannot write %s: %s", path, g_strerror(errno));
 	daemon->cannot_publish = !daemon->is_published;
+	free(g_steal_pointer(&daemon->snapshot));
 }
 
 /* Returns when to look again. */

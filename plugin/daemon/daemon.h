@@ -104,7 +104,7 @@ struct daemon {
 	struct view *view;
 	struct intake *intake;
 	int64_t sweep_due_ms, watch_due_ms;
-	struct snapshot *snapshot; /* NULL when it has to be made anew */
+	struct snapshot *snapshot; /* only until it is published or out of date */
 	bool is_published, cannot_publish;
 };
 

@@ -144,6 +144,8 @@ static int serve(const struct config *config)
 	signal(SIGPIPE, SIG_IGN);
 	/* Tasks take turns, so more arenas would only hold more memory. */
 	mallopt(M_ARENA_MAX, 1);
+	/* Fast bins scatter what is kept, like the thread caches that our unit turns off. */
+	mallopt(M_MXFAST, 0);
 	evthread_use_pthreads();
 	slurm_init(NULL);
 

@@ -38,22 +38,27 @@ static const char *const migrations[] = {
 	"CREATE TABLE settings (name TEXT PRIMARY KEY, value INTEGER NOT NULL);",
 };
 
+/* Live bookings are in memory and the kernel caches the file, so 256 KiB of pages will do. */
+static const char pragmas[] =
+	"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256";
+
 /* A notice's "undelivered" has a bit for each channel. */
 #define ALL_CHANNELS (1 << NOTICE_BY_MAIL | 1 << NOTICE_BY_PROGRAM)
 
 struct store {
+	char *path;
 	sqlite3 *db;
 	int lock;
 	char *columns; /* booking_fields, quoted */
 	sqlite3_stmt *save;
 };
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 static bool failed(struct store *store, struct text *why)
 {
-	return fail(why, "the store %s: %s", sqlite3_db_filename(store->db, "main"),
-		    sqlite3_errmsg(store->db));
+	return fail(why, "the store %s: %s", store->path, sqlite3_errmsg(store->db));
 }
 
 static bool execute(struct store *store, const char *sql, struct text *why)
@@ -146,20 +151,19 @@ enum soundness {
 	STORE_UNREADABLE
 };
 
-static enum soundness open_database(struct store *store, const char *path, struct text *why)
+static enum soundness open_database(struct store *store, struct text *why)
 {
 	struct word check;
 
-	if (sqlite3_open(path, &store->db) != SQLITE_OK) {
-		fail(why, "the store %s: %s", path, sqlite3_errmsg(store->db));
+	if (sqlite3_open(store->path, &store->db) != SQLITE_OK) {
+		failed(store, why);
 		return STORE_UNREADABLE;
 	}
 
 	/* A reader's sqlite3 shell, or a backup tool, may hold a lock for a moment. */
 	sqlite3_busy_timeout(store->db, 2000);
 
-	int result = sqlite3_exec(store->db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
-				  NULL, NULL, NULL);
+	int result = sqlite3_exec(store->db, pragmas, NULL, NULL, NULL);
 
 	if (result != SQLITE_OK) {
 		failed(store, why);
@@ -169,26 +173,26 @@ static enum soundness open_database(struct store *store, const char *path, struc
 	if (!ask(store, "PRAGMA quick_check(1)", &check, why))
 		return strstr(why->s, sqlite3_errstr(SQLITE_CORRUPT)) ? STORE_CORRUPT
 								      : STORE_UNREADABLE;
-	fail(why, "the store %s: %s", path, check.s);
+	fail(why, "the store %s: %s", store->path, check.s);
 	return same(check.s, "ok") ? STORE_SOUND : STORE_CORRUPT;
 }
 
-static bool set_aside(struct store *store, const char *path, struct text *why)
+static bool set_aside(struct store *store, struct text *why)
 {
 	static const char *const suffixes[] = { "-wal", "-shm", "" };
-	g_autofree char *aside = g_strdup_printf("%s.corrupt-%ld", path, clock_now());
+	g_autofree char *aside = g_strdup_printf("%s.corrupt-%ld", store->path, clock_now());
 
 	log_line(LOG_CRIT, "%s; it is kept as %s, and bookings will be rebuilt from Google", why->s,
 		 aside);
 	FOR_EACH(suffix, suffixes, COUNT_OF(suffixes)) {
-		g_autofree char *from = g_strconcat(path, *suffix, NULL);
+		g_autofree char *from = g_strconcat(store->path, *suffix, NULL);
 		g_autofree char *to = g_strconcat(aside, *suffix, NULL);
 
 		if (rename(from, to) != 0 && errno != ENOENT)
 			return fail(why, "cannot set %s aside: %s", from, g_strerror(errno));
 	}
 	sqlite3_close(g_steal_pointer(&store->db));
-	return open_database(store, path, why) == STORE_SOUND;
+	return open_database(store, why) == STORE_SOUND;
 }
 
 static bool take_lock(struct store *store, const char *directory, struct text *why)
@@ -208,14 +212,14 @@ static bool take_lock(struct store *store, const char *directory, struct text *w
 
 struct store *store_open(const char *directory, struct text *why)
 {
-	g_autofree char *path = g_build_filename(directory, STORE_FILE, NULL);
 	struct store *store = g_new0(struct store, 1);
-	enum soundness soundness = take_lock(store, directory, why)
-					   ? open_database(store, path, why)
-					   : STORE_UNREADABLE;
 
-	if ((soundness == STORE_SOUND ||
-	     (soundness == STORE_CORRUPT && set_aside(store, path, why))) &&
+	store->path = g_build_filename(directory, STORE_FILE, NULL);
+
+	enum soundness soundness =
+		take_lock(store, directory, why) ? open_database(store, why) : STORE_UNREADABLE;
+
+	if ((soundness == STORE_SOUND || (soundness == STORE_CORRUPT && set_aside(store, why))) &&
 	    migrate(store, why) && prepare_save(store, why))
 		return store;
 	store_close(store);
@@ -231,6 +235,7 @@ void store_close(struct store *store)
 	if (store->lock >= 0)
 		close(store->lock);
 	g_free(store->columns);
+	g_free(store->path);
 	g_free(store);
 }
 
@@ -428,24 +433,32 @@ bool store_set_value(struct store *store, const char *name, int64_t value, struc
 static const char withdraw_unplaced[] = "UPDATE bookings SET sent = 0, cancel_asked = 1"
 					" WHERE state = 'REQUESTING' AND cloud_status = ''";
 
-bool store_backup(struct store *store, const char *path, struct text *why)
+static int copy_database(const char *from, const char *to)
+{
+	g_autoptr(sqlite3) original = NULL, copy = NULL;
+	int result = sqlite3_open_v2(from, &original, SQLITE_OPEN_READONLY, NULL)
+			     ?: sqlite3_open(to, &copy);
+	sqlite3_backup *backup =
+		result ? NULL : sqlite3_backup_init(copy, "main", original, "main");
+
+	if (!backup)
+		return result ?: sqlite3_errcode(copy);
+	result = sqlite3_backup_step(backup, -1);
+	sqlite3_backup_finish(backup);
+	return result == SQLITE_DONE ? sqlite3_exec(copy, withdraw_unplaced, NULL, NULL, NULL)
+				     : result;
+}
+
+bool store_backup(const struct store *store, const char *path, struct text *why)
 {
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	sqlite3 *copy = NULL;
 
 	if (fd < 0)
 		return fail(why, "%s: %s", shown(path).s, g_strerror(errno));
 	close(fd);
 
-	int result = sqlite3_open(path, &copy);
-	sqlite3_backup *backup =
-		result ? NULL : sqlite3_backup_init(copy, "main", store->db, "main");
+	int result = copy_database(store->path, path);
 
-	result = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
-	sqlite3_backup_finish(backup);
-	if (result == SQLITE_DONE)
-		result = sqlite3_exec(copy, withdraw_unplaced, NULL, NULL, NULL);
-	sqlite3_close(copy);
 	if (result == SQLITE_OK)
 		return true;
 	unlink(path);

@@ -76,5 +76,5 @@ bool store_notice_delivered(struct store *store, enum notice_channel channel, in
 int64_t store_value(struct store *store, const char *name);
 bool store_set_value(struct store *store, const char *name, int64_t value, struct text *why);
 
-/* Writes a consistent copy to a file that does not exist yet. */
-bool store_backup(struct store *store, const char *path, struct text *why);
+/* Writes a consistent copy to a file that does not exist yet. It needs no turn. */
+bool store_backup(const struct store *store, const char *path, struct text *why);

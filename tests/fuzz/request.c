@@ -18,7 +18,7 @@
 /* The linker sends calls here, so that no input can name a file to be written. */
 __typeof__(store_backup) __wrap_store_backup;
 
-bool __wrap_store_backup(struct store *store G_GNUC_UNUSED, const char *path G_GNUC_UNUSED,
+bool __wrap_store_backup(const struct store *store G_GNUC_UNUSED, const char *path G_GNUC_UNUSED,
 			 struct text *why G_GNUC_UNUSED)
 {
 	return true;

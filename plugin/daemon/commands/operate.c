@@ -142,7 +142,7 @@ bool command_backup(struct call *call)
 
 	if (!g_path_is_absolute(path))
 		return fail(&call->why, "the file's path must be absolute");
-	if (!store_backup(call->daemon->store, path, &text))
+	if (!BLOCKING(store_backup(call->daemon->store, path, &text)))
 		return fail(&call->why,
 			    "%s\nslurmcald writes the copy itself, as %s on %s, to a file "
 			    "that does not exist yet",
