@@ -62,6 +62,7 @@ struct cluster_job {
 	char *partition, *account, *qos, *reservation, *comment; /* AdminComment; none is NULL */
 };
 
+struct cluster_job *cluster_job_copy(const struct cluster_job *job);
 void cluster_job_free(struct cluster_job *job);
 
 /*

@@ -9,18 +9,6 @@
 /* After a reply with this many jobs, it pays to hand the freed memory back to the system. */
 #define LARGE_REPLY 1000
 
-void cluster_job_free(struct cluster_job *job)
-{
-	if (!job)
-		return;
-	g_free(job->partition);
-	g_free(job->account);
-	g_free(job->qos);
-	g_free(job->reservation);
-	g_free(job->comment);
-	g_free(job);
-}
-
 static bool is_ours(const slurm_job_info_t *job)
 {
 	struct request request;

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "core/fields.h"
+#include "core/quote.h"
 
 #define DESCRIPTION_OPENING "slurm-calendar v=1 "
 /* Google states no limit for a description, so a scattered list of nodes is left to Slurm. */
@@ -136,6 +137,13 @@ static money_t cost_until(const struct booking *booking, time_t time)
 		return booking->cost;
 	return (money_t)((__int128)booking->cost * (time - booking->start) /
 			 (booking->end - booking->start) / MONEY_CENT * MONEY_CENT);
+}
+
+time_t booking_cancel_by(const struct booking *booking, time_t now)
+{
+	return booking->state == BOOKING_NEEDS_APPROVAL
+		       ? cancel_deadline(now + PURCHASE_TIME, booking->start)
+		       : booking->cancel_by;
 }
 
 money_t booking_cost_between(const struct booking *booking, time_t from, time_t to)

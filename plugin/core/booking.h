@@ -86,6 +86,9 @@ bool booking_is_live(const struct booking *booking);
 /* Whether its cost counts against budgets: it is live, or it was billed. */
 bool booking_is_owed(const struct booking *booking);
 
+/* The last moment to cancel free, or 0. Of one that awaits approval: if that came now. */
+time_t booking_cancel_by(const struct booking *booking, time_t now);
+
 /* The part of its cost that falls between two instants. Adjoining parts add up exactly. */
 money_t booking_cost_between(const struct booking *booking, time_t from, time_t to);
 

@@ -148,7 +148,8 @@ time_t soonest_start(const struct booking *booking);
 char *nodes_choose(struct daemon *daemon, const struct booking *booking, const struct pool *pool,
 		   time_t start, time_t *retry, struct text *why);
 
-/* Gives back the pools' nodes that still bear our mark or drain, and that no booking has. */
+/* nodes_prune.c */
+
 void nodes_prune(struct daemon *daemon);
 
 /* view.c: Slurm's nodes and reservations, loaded once for all the trackers that want them. */

@@ -55,7 +55,7 @@ bool node_is_open(const struct cluster_node *node, const struct host_terms *term
 
 bool host_is_overdue(const struct host *host, const struct host_terms *terms)
 {
-	return terms->now_ms / 1000 - terms->skew > host->vm.created + terms->boot_limit;
+	return terms->google_now > host->vm.created + terms->boot_limit;
 }
 
 const char *host_fault(const struct host *host, const struct cluster_node *node,

@@ -43,7 +43,7 @@ struct host_terms {
 	time_t boot_limit;
 	int64_t now_ms;
 	time_t slurm_started;
-	time_t skew; /* of our clock against Google's, by which VMs are dated */
+	time_t google_now; /* VMs are dated by that clock */
 };
 
 /* How far a host has come. Each stage implies those before it. */

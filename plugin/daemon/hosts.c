@@ -70,7 +70,7 @@ static struct host_terms terms_of(const struct tracker *tracker)
 					  daemon->config.boot_allowance),
 				    clock_ms(),
 				    daemon->settings.started,
-				    gce_counters(daemon->gce)->clock_skew };
+				    gce_now(daemon->gce) };
 }
 
 static bool is_slice(const struct tracker *tracker)
@@ -316,11 +316,10 @@ static void report(struct tracker *tracker)
 static bool has_hosts(const struct tracker *tracker)
 {
 	const struct booking *booking = tracker->booking;
-	time_t behind = later(-gce_counters(tracker->daemon->gce)->clock_skew, 0);
+	time_t now = later(clock_now(), gce_now(tracker->daemon->gce));
 
 	return !tracker->hosts_are_clear && is_placed(booking) &&
-	       booking->state != BOOKING_REFUSED &&
-	       (tracker->hosts || clock_now() + behind >= booking->start);
+	       booking->state != BOOKING_REFUSED && (tracker->hosts || now >= booking->start);
 }
 
 /* A VM's name is its node's, so an earlier booking must be off the nodes first. */

@@ -214,8 +214,7 @@ static bool update_nodes(struct tracker *tracker, const struct node_step *step, 
 	/* By Google's clock, since it is held against the times at which VMs were made and booted.
 	 */
 	struct mark mark = { .booking = tracker->booking->id,
-			     .verified =
-				     clock_now() - gce_counters(tracker->daemon->gce)->clock_skew,
+			     .verified = gce_now(tracker->daemon->gce),
 			     .end = jobs_end(tracker) };
 
 	COPY(mark.name, tracker->booking->name);

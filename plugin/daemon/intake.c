@@ -34,6 +34,12 @@ struct decision {
 	int64_t made_ms;
 };
 
+/* A job that a scan has shown. */
+struct sighting {
+	struct cluster_job *job;
+	uint64_t named; /* the booking in its request, or 0 */
+};
+
 struct intake {
 	GHashTable *watches;   /* by uid */
 	GHashTable *decisions; /* by the id asked for */
@@ -141,11 +147,12 @@ static uint64_t decide(struct daemon *daemon, const struct cluster_job *job,
 }
 
 /* For a job whose booking has no tracker. False if that cannot be dealt with yet. */
-static bool take_stray(struct daemon *daemon, const struct cluster_job *job,
-		       const struct request *request, uint64_t *booking, struct text *why)
+static bool take_stray(struct daemon *daemon, const struct cluster_job *job, uint64_t *booking,
+		       struct text *why)
 {
 	g_autoptr(booking_t) past =
 		store_find(daemon->store, &(struct store_filter){ .id = *booking }, why);
+	struct request request;
 	struct text reason;
 
 	if (!past && why->length)
@@ -153,8 +160,8 @@ static bool take_stray(struct daemon *daemon, const struct cluster_job *job,
 	/* If the store was lost, Google may hold this booking. */
 	if (!past && !daemon->reconciled_ms)
 		return fail(why, "%s", "");
-	if (!past && request->ceiling)
-		return (*booking = decide(daemon, job, request, why)) != 0;
+	if (!past && request_thaw(job->comment, &request) && request.ceiling)
+		return (*booking = decide(daemon, job, &request, why)) != 0;
 	if (job->state != CLUSTER_JOB_PENDING)
 		return true;
 	if (past)
@@ -164,17 +171,16 @@ static bool take_stray(struct daemon *daemon, const struct cluster_job *job,
 	return job_dismiss(job, reason.s, why);
 }
 
-/* The booking that an unfinished job of ours belongs to or asks for; otherwise 0. */
-static uint64_t booking_of(struct daemon *daemon, const struct cluster_job *job,
-			   struct request *request)
+/* The booking that an unfinished job belongs to or asks for; otherwise 0. */
+static uint64_t booking_of(struct daemon *daemon, const struct sighting *seen)
 {
-	if (job->state == CLUSTER_JOB_FINISHED || !request_thaw(job->comment, request))
+	if (!seen->named || seen->job->state == CLUSTER_JOB_FINISHED)
 		return 0;
 
 	const struct decision *decision =
-		g_hash_table_lookup(daemon->intake->decisions, &request->booking);
+		g_hash_table_lookup(daemon->intake->decisions, &seen->named);
 
-	return decision ? decision->booking : request->booking;
+	return decision ? decision->booking : seen->named;
 }
 
 static void keep_watching(const struct tracker *tracker, uid_t uid)
@@ -186,55 +192,41 @@ static void keep_watching(const struct tracker *tracker, uid_t uid)
 			    clock_ms() + CLAMP(until_start_ms, RESCAN_BUSY_MS, RESCAN_LONGEST_MS));
 }
 
-/* While Slurm remembers a finished job it can be requeued, and that rings no bell. */
-static void mind_finished(struct daemon *daemon, const struct cluster_job *job)
-{
-	struct request request;
-	const struct tracker *tracker =
-		request_thaw(job->comment, &request) ? tracker_find(daemon, request.booking) : NULL;
-
-	if (tracker)
-		keep_watching(tracker, job->uid);
-}
-
 /* Takes the job if it has a tracker. False if it should be looked at again soon. */
-static bool take_job(struct daemon *daemon, struct cluster_job **job)
+static bool take_job(struct daemon *daemon, struct sighting *seen)
 {
-	struct request request;
-	uint64_t booking = booking_of(daemon, *job, &request);
+	const struct cluster_job *job = seen->job;
+	uint64_t booking = booking_of(daemon, seen);
 	struct text why;
 
-	if (!booking) {
-		mind_finished(daemon, *job);
-		return true;
-	}
-	if (!tracker_find(daemon, booking) && !take_stray(daemon, *job, &request, &booking, &why)) {
+	if (booking && !tracker_find(daemon, booking) && !take_stray(daemon, job, &booking, &why)) {
 		if (why.length)
-			log_line(LOG_WARNING, "job %u: %s", (*job)->id, why.s);
+			log_line(LOG_WARNING, "job %u: %s", job->id, why.s);
 		return false;
 	}
 
-	struct tracker *tracker = tracker_find(daemon, booking);
+	/* While Slurm remembers a finished job it can be requeued, and that rings no bell. */
+	struct tracker *tracker = tracker_find(daemon, booking ?: seen->named);
 
 	if (!tracker)
 		return true;
-	keep_watching(tracker, (*job)->uid);
-	if (!g_hash_table_contains(daemon->intake->changed, ID_KEY((*job)->id)))
-		hand_over(tracker, g_steal_pointer(job));
+	keep_watching(tracker, job->uid);
+	if (booking && !g_hash_table_contains(daemon->intake->changed, ID_KEY(job->id)))
+		hand_over(tracker, g_steal_pointer(&seen->job));
 	return true;
 }
 
 /* Takes from the trackers those of the user's jobs that the scan does not show as theirs. */
-static void forget_missing(struct daemon *daemon, uid_t uid, const GPtrArray *jobs)
+static void forget_missing(struct daemon *daemon, uid_t uid, const struct sighting *sightings,
+			   size_t count)
 {
 	g_autoptr(GHashTable) homes = g_hash_table_new(NULL, NULL);
 	const struct cluster_job *known;
-	struct request request;
 	GHashTableIter each;
 
-	FOR_EACH(job, (struct cluster_job **)jobs->pdata, jobs->len)
-		g_hash_table_insert(homes, ID_KEY((*job)->id),
-				    tracker_find(daemon, booking_of(daemon, *job, &request)));
+	FOR_EACH(seen, sightings, count)
+		g_hash_table_insert(homes, ID_KEY(seen->job->id),
+				    tracker_find(daemon, booking_of(daemon, seen)));
 	FOR_EACH_VALUE(struct tracker, tracker, daemon->trackers) {
 		g_hash_table_iter_init(&each, tracker->jobs);
 		while (g_hash_table_iter_next(&each, NULL, (void **)&known)) {
@@ -256,6 +248,23 @@ static int compare_ids(const void *a, const void *b)
 	return (first->id > second->id) - (first->id < second->id);
 }
 
+/* Takes the jobs. First come, first served: of two equal submissions, the earlier buys. */
+static struct sighting *sight(GPtrArray *jobs)
+{
+	struct sighting *sightings = g_new(struct sighting, jobs->len);
+	struct request request;
+
+	g_ptr_array_sort(jobs, compare_ids);
+	for (guint i = 0; i < jobs->len; i++) {
+		struct cluster_job *job = g_steal_pointer(&jobs->pdata[i]);
+
+		sightings[i] = (struct sighting){ job, request_thaw(job->comment, &request)
+							       ? request.booking
+							       : 0 };
+	}
+	return sightings;
+}
+
 static bool load_and_take(struct daemon *daemon, uid_t uid, struct text *why)
 {
 	g_autoptr(GPtrArray) jobs =
@@ -264,17 +273,18 @@ static bool load_and_take(struct daemon *daemon, uid_t uid, struct text *why)
 	if ((uid == ANY_USER ? cluster_load_jobs(jobs, why)
 			     : cluster_load_user_jobs(uid, jobs, why)) != CLUSTER_OK)
 		return false;
+
+	g_autofree struct sighting *sightings = sight(jobs);
+
 	/* Whether a new job may buy depends on which of the earlier ones are left. */
-	forget_missing(daemon, uid, jobs);
-	/* First come, first served: of two equal submissions, the earlier buys. */
-	g_ptr_array_sort(jobs, compare_ids);
-	FOR_EACH(job, (struct cluster_job **)jobs->pdata, jobs->len) {
-		if (take_job(daemon, job))
-			continue;
+	forget_missing(daemon, uid, sightings, jobs->len);
+	FOR_EACH(seen, sightings, jobs->len) {
+		if (!take_job(daemon, seen)) {
+			struct watch *watch = watch_for(daemon->intake, seen->job->uid);
 
-		struct watch *watch = watch_for(daemon->intake, (*job)->uid);
-
-		watch->due_ms = MIN(watch->due_ms, clock_ms() + RETRY_MS);
+			watch->due_ms = MIN(watch->due_ms, clock_ms() + RETRY_MS);
+		}
+		cluster_job_free(seen->job);
 	}
 	return true;
 }

@@ -24,19 +24,6 @@ struct pass {
 	GHashTable *wall_limits; /* by user, account and QOS */
 };
 
-static struct cluster_job *job_copy(const struct cluster_job *job)
-{
-	struct cluster_job *copy = g_new(struct cluster_job, 1);
-
-	*copy = *job;
-	copy->partition = g_strdup(job->partition);
-	copy->account = g_strdup(job->account);
-	copy->qos = g_strdup(job->qos);
-	copy->reservation = g_strdup(job->reservation);
-	copy->comment = g_strdup(job->comment);
-	return copy;
-}
-
 bool tracker_admits(const struct tracker *tracker, const struct cluster_job *job)
 {
 	struct listing listing;
@@ -386,7 +373,7 @@ static bool tend_pending(struct pass *pass, const struct cluster_job *job, struc
 static bool tend(struct pass *pass, uint32_t id, struct text *why)
 {
 	const struct cluster_job *known = g_hash_table_lookup(pass->tracker->jobs, ID_KEY(id));
-	g_autoptr(cluster_job_t) job = known ? job_copy(known) : NULL;
+	g_autoptr(cluster_job_t) job = known ? cluster_job_copy(known) : NULL;
 	struct request request;
 
 	if (job && job->state == CLUSTER_JOB_RUNNING)

@@ -116,9 +116,9 @@ static char *body_of(const struct delivery *delivery)
 		g_string_append_printf(body, "Cost:    %s\n",
 				       config_money(&delivery->daemon->config, booking->cost).s);
 	if (booking_is_live(booking))
-		g_string_append_printf(body, "Terms:   %s%s\n",
-				       awaits_approval ? "if approved now, " : "",
-				       cancel_text(shown_cancel_by(booking), clock_now(), NULL).s);
+		g_string_append_printf(
+			body, "Terms:   %s%s\n", awaits_approval ? "if approved now, " : "",
+			cancel_text(booking_cancel_by(booking, clock_now()), clock_now(), NULL).s);
 	g_string_append_printf(body, "\nMore:    scalendar show %s\n", booking->name);
 	/* By the time that this is read, the name may be another request's. */
 	if (awaits_approval)

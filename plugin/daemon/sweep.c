@@ -96,7 +96,7 @@ static void rebuild(struct sweep *sweep, const struct booking *known,
 	struct daemon *daemon = sweep->daemon;
 	struct tracker *tracker = tracker_find(daemon, described->id);
 	struct booking *booking = booking_copy(known ? known : described);
-	time_t now = clock_now() - gce_counters(daemon->gce)->clock_skew; /* by Google's clock */
+	time_t now = gce_now(daemon->gce);
 	bool is_current = !is_dead(request) && request->end > now;
 
 	restore(daemon, booking, described, request);

@@ -41,7 +41,7 @@ bool tracker_approve(struct tracker *tracker, const char *actor, bool even_if_fi
 		     struct text *why)
 {
 	const struct booking *booking = tracker->booking;
-	time_t cancel_by = cancel_deadline(clock_now() + PURCHASE_TIME, booking->start);
+	time_t cancel_by = booking_cancel_by(booking, clock_now());
 
 	if (!awaits_approval(booking, why) || !buying_is_on(tracker->daemon, why))
 		return false;

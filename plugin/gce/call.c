@@ -28,6 +28,11 @@ const struct gce_counters *gce_counters(const struct gce *gce)
 	return &gce->counters;
 }
 
+time_t gce_now(const struct gce *gce)
+{
+	return clock_now() - gce->counters.clock_skew;
+}
+
 enum gce_result gce_unreadable(struct text *why, const char *what)
 {
 	fail(why, "Google's reply was not understood: expected %s", what);

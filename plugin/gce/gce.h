@@ -42,6 +42,7 @@ struct gce_counters {
 };
 
 const struct gce_counters *gce_counters(const struct gce *gce);
+time_t gce_now(const struct gce *gce); /* by Google's clock */
 
 /* Advice */
 

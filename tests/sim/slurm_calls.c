@@ -76,18 +76,6 @@ bool cluster_user_is_listed(uid_t uid, const char *list)
 
 /* Jobs */
 
-void cluster_job_free(struct cluster_job *job)
-{
-	if (!job)
-		return;
-	g_free(job->partition);
-	g_free(job->account);
-	g_free(job->qos);
-	g_free(job->reservation);
-	g_free(job->comment);
-	g_free(job);
-}
-
 static struct cluster_job *show_job(const struct job *job)
 {
 	struct cluster_job *shown = g_new(struct cluster_job, 1);

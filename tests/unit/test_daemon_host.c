@@ -20,7 +20,8 @@ static void observe(const char *facts)
 	terms = (struct host_terms){ .booking = mark.booking,
 				     .end = mark.end,
 				     .boot_limit = IS("overdue") ? MINUTE : HOUR,
-				     .now_ms = NOW * 1000 };
+				     .now_ms = NOW * 1000,
+				     .google_now = NOW };
 	host = (struct host){
 		.has_vm = IS("vm"),
 		.vm.state = IS("stopped")   ? VM_STOPPED

@@ -131,13 +131,6 @@ static void put_jobs(json_object *object, const struct booking *booking,
 	}
 }
 
-time_t shown_cancel_by(const struct booking *booking)
-{
-	return booking->state == BOOKING_NEEDS_APPROVAL
-		       ? cancel_deadline(clock_now(), booking->start)
-		       : booking->cancel_by;
-}
-
 /* In these states the stored reason is only the news of how it got there, and soon out of date. */
 static bool has_reason(const struct booking *booking)
 {
@@ -164,7 +157,7 @@ json_object *describe_briefly(struct daemon *daemon, const struct booking *booki
 	put_number(object, "nodes", booking->nodes);
 	put_time(object, "start", booking->start);
 	put_time(object, "end", booking->end);
-	put_time(object, "cancel_by", shown_cancel_by(booking));
+	put_time(object, "cancel_by", booking_cancel_by(booking, clock_now()));
 	put_money(object, "cost", booking->cost);
 	put_string(object, "currency", daemon->config.currency);
 	put_flag(object, "owed", booking_is_owed(booking));

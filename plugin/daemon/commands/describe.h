@@ -28,6 +28,3 @@ json_object *describe_briefly(struct daemon *daemon, const struct booking *booki
 /* With everyone's jobs, or with those of one user. */
 json_object *describe_booking(struct daemon *daemon, const struct booking *booking,
 			      const struct local_zone *zone, const uid_t *only_jobs_of);
-
-/* The last moment to cancel free, or 0. Of one that awaits approval: if that came now. */
-time_t shown_cancel_by(const struct booking *booking);

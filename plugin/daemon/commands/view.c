@@ -105,8 +105,7 @@ static bool select_stored(struct selection *selection)
 
 	selection->finished_room = call_option(call, "since") ? FINISHED_MOST : RECENT_MOST;
 	if (selection->is_everyones && !call_option(call, "state") && !call_option(call, "account"))
-		filter.limit = (int)g_hash_table_size(call->daemon->trackers) +
-			       selection->finished_room + 1;
+		filter.limit = selection->finished_room + 1;
 	return call_span(call, &filter.from, &filter.to) &&
 	       store_each(call->daemon->store, &filter, select_finished, selection, &call->why);
 }
@@ -247,7 +246,7 @@ static void add_spans(struct call *call, const struct pool *pool, json_object *s
 			put_string(span, "name", booking->name);
 			put_string(span, "user", booking->user);
 			put_string(span, "state", booking_state_name(booking->state));
-			put_time(span, "cancel_by", shown_cancel_by(booking));
+			put_time(span, "cancel_by", booking_cancel_by(booking, clock_now()));
 		}
 	}
 }
