@@ -33,7 +33,7 @@ def fill(bench, first, last):
 
 
 def await_procuring(bench):
-    """Until then the daemon asks after each request."""
+    """Until then the daemon asks after each request. It takes about three minutes."""
     while bench.output("scalendar", "list", "--noheader", "--format=cloud_status").count("APPROV"):
         time.sleep(5)
 
@@ -122,7 +122,10 @@ def measure_commands():
     with Bench(NODES, "--set", "ApprovalThreshold=50k", jumps=False) as bench:
         columns = []
         for before, live in ((0, 100), (100, 1000)):
+            began = time.monotonic()
             fill(bench, before, live)
+            report(f"purchases up to {live}, eight at a time",
+                   f"{(live - before) / (time.monotonic() - began):.0f} a second")
             await_procuring(bench)
             add_ended(bench, 100 * before, 100 * live)
             time.sleep(2)

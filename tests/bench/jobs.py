@@ -38,6 +38,7 @@ def batch_jobs(bench, places, trials):
     report("sbatch to running: ordinary, into a booking",
            f"means {seconds(ordinary)}, {seconds(booked)}: {seconds(booked - ordinary)} more, "
            f"n={trials}")
+    report_times("Slurm's tick: an ordinary sbatch to running", delays[places[0]])
 
 
 def interactive_jobs(bench, places, trials):
