@@ -101,6 +101,9 @@ enum cluster_result cluster_check_job(uint32_t id, const char *partition, const 
 enum cluster_result cluster_check_user(uid_t uid, struct word *account, const char *partition,
 				       int count, struct text *why);
 
+/* That Slurm's accounting has the account. Only for a cluster that enforces associations. */
+enum cluster_result cluster_check_account(const char *account, struct text *why);
+
 /* The longest limit that the job's partition, QOS and associations allow it; 0 for any. */
 enum cluster_result cluster_wall_limit(const struct cluster_job *job, int64_t *minutes,
 				       struct text *why);

@@ -149,3 +149,22 @@ enum cluster_result policy_load(const struct demand *demand, struct policy *poli
 	}
 	return CLUSTER_OK;
 }
+
+static bool association_is_of(const void *association, const void *account)
+{
+	return same(((const slurmdb_assoc_rec_t *)association)->acct, account);
+}
+
+enum cluster_result cluster_check_account(const char *account, struct text *why)
+{
+	const struct reading *reading;
+	int error = reading_get(&reading);
+
+	if (error)
+		return call_result(error, why, "read Slurm's accounts");
+	if (reading->accounting &&
+	    find(reading->accounting->assoc_list, association_is_of, account))
+		return CLUSTER_OK;
+	fail(why, "Slurm has no account %s: 'sacctmgr show account' lists them", shown(account).s);
+	return CLUSTER_REFUSED;
+}

@@ -216,6 +216,7 @@ static void examine_cluster(struct exam *exam)
 
 	examine_settings(exam);
 	examine_other_nodes(exam);
+	examine_accounts(exam);
 	FOR_EACH(partition, config->partitions, config->partition_count) {
 		examine_partition(exam, partition->name);
 		FOR_EACH(pool, config->pools, config->pool_count)

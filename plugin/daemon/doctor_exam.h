@@ -30,6 +30,7 @@ void exam_problem(struct exam *exam, const char *fix, const char *format, ...) P
 /* These work on the copies alone, and keep the turn. */
 void examine_settings(struct exam *exam);
 void examine_other_nodes(struct exam *exam);
+void examine_accounts(struct exam *exam);
 void examine_partition(struct exam *exam, const char *name);
 void examine_nodes(struct exam *exam, const char *partition, const struct machine *machine,
 		   const struct pool *pool);

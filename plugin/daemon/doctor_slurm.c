@@ -108,6 +108,26 @@ void examine_other_nodes(struct exam *exam)
 	slurm_hostlist_destroy(ours);
 }
 
+static bool has_account_rules(const struct config *config)
+{
+	FOR_EACH(allowance, config->allowances, config->allowance_count)
+		if (allowance->is_account)
+			return true;
+	return config->account_budget != NO_CAP || *config->buyer_accounts;
+}
+
+void examine_accounts(struct exam *exam)
+{
+	exam_check(exam, "accounts");
+	if (has_account_rules(&exam->config) &&
+	    !(exam->slurm->accounting_storage_enforce & ACCOUNTING_ENFORCE_ASSOCS))
+		exam_problem(exam,
+			     "add associations to AccountingStorageEnforce in slurm.conf, or use "
+			     "UserBudget and Buyers instead",
+			     "anyone can name any account, so accounts' budgets bind nobody and "
+			     "BuyerAccounts admits nobody");
+}
+
 static void check_resume_timeout(struct exam *exam, const partition_info_t *partition)
 {
 	uint16_t timeout = partition->resume_timeout == NO_VAL16 ? exam->slurm->resume_timeout

@@ -36,7 +36,7 @@ def test_a_sound_cluster_has_no_findings_and_buys_nothing(cluster):
 @pytest.mark.sandbox(
     "--slurm", "JobSubmitPlugins=", "--slurm", "ResvOverRun=10", "--slurm", "KillWait=3600",
     "--slurm", "ResumeProgram=/bin/true", "--slurm", f"{H4D_PARTITION} ResumeTimeout=60",
-    "--slurm", "NodeName=burst-1 Port=16999 State=CLOUD")
+    "--slurm", "NodeName=burst-1 Port=16999 State=CLOUD", "--set", "AccountBudget=5k")
 def test_each_wrong_setting_of_slurm_is_named_with_its_fix(cluster):
     found = problems(cluster)
     for check, fix in {
@@ -45,6 +45,7 @@ def test_each_wrong_setting_of_slurm_is_named_with_its_fix(cluster):
         "KillWait": "EndMargin",
         "ResumeProgram": "slurm-calendar/resume",
         "other cloud nodes": "SiteResumeProgram",
+        "accounts": "AccountingStorageEnforce",
         "partition h4d: ReqResv": "ReqResv=YES",
         "partition h4d: SuspendTime": "SuspendTime=INFINITE",
         "partition h4d: ResumeTimeout": "ResumeTimeout=1200",

@@ -32,6 +32,7 @@ def test_an_order_is_not_filled_by_a_shorter_booking_or_anothers(cluster):
     longer = ["book", "lab", "-ph4d", "-N1", "--time=3d", "--max-cost=5k"]
     assert "--after lab" in scalendar(cluster, *longer, status=1)
 
+    assert "no account ofice" in scalendar(cluster, "share", "lab", "-Aofice", status=1)
     scalendar(cluster, "share", "lab", "--account=office")
     for command in ("book", "quote"):
         text = scalendar(cluster, command, "lab", "-ph4d", user="user2", status=1)

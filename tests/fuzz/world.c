@@ -113,6 +113,7 @@ GIVES(NULL, char *, cluster_compress, char *const *names, int count)
 GIVES(false, bool, cluster_user_is_listed, uid_t uid, const char *list)
 GIVES(CLUSTER_OK, enum cluster_result, cluster_check_user, uid_t uid, struct word *account,
       const char *partition, int count, struct text *why)
+GIVES(CLUSTER_OK, enum cluster_result, cluster_check_account, const char *account, struct text *why)
 GIVES(DOCTOR_WELL, enum diagnosis, doctor_check_pool, struct daemon *daemon, const char *partition,
       const struct pool *pool, int nodes, struct text *why)
 GIVES(json_tokener_parse("{\"findings\":[]}"), json_object *, doctor_report, struct daemon *daemon,

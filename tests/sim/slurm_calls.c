@@ -179,6 +179,12 @@ enum cluster_result cluster_check_user(uid_t uid, struct word *account, const ch
 	return arrives(why) ? answer(is_within_limits(uid, count, why), why) : CLUSTER_UNREACHABLE;
 }
 
+enum cluster_result cluster_check_account(const char *account, struct text *why)
+{
+	(void)account;
+	return arrives(why) ? answer(true, why) : CLUSTER_UNREACHABLE;
+}
+
 enum cluster_result cluster_wall_limit(const struct cluster_job *job, int64_t *minutes,
 				       struct text *why)
 {

@@ -243,15 +243,20 @@ static bool edit_guests(struct call *call, struct booking *booking, const char *
 	return true;
 }
 
+/* Passes the turn. */
 static bool check_accounts(struct call *call, const char *accounts)
 {
 	FOR_EACH_ITEM(account, accounts) {
 		if (!call_check_account(call, account.word.s))
 			return false;
-		if (!call->daemon->settings.has_accounting && !call_flag(call, "remove"))
+		if (call_flag(call, "remove"))
+			continue;
+		if (!call->daemon->settings.has_accounting)
 			return fail(&call->why,
 				    "without accounting, Slurm cannot tell who belongs to "
 				    "an account; share with --user instead");
+		if (cluster_check_account(account.word.s, &call->why) != CLUSTER_OK)
+			return false;
 	}
 	return true;
 }
