@@ -15,21 +15,22 @@ def instructions(bench, env):
 
 
 def measure_sbatch():
-    """callgrind counts each byte that calloc() clears, and how many those are depends on the
-    heap's layout. Mapped buffers need no clearing."""
-    zone, mapped = {"TZ": "America/New_York"}, {"MALLOC_MMAP_THRESHOLD_": "131072"}
+    """callgrind counts each byte that calloc() clears. Mapped buffers need no clearing."""
+    heaps = ({}, {"MALLOC_MMAP_THRESHOLD_": "131072"})
     with Bench(4, jumps=False) as bench:
+        def compare(label, env):
+            report(label, "; ".join(f"{instructions(bench, heap | env) / count - 1:.2%} more"
+                                    for heap, count in zip(heaps, plain)))
+
         del bench.env["TZ"]
-        bare = bench.compile("options", "-shared", "-fPIC")
-        report("instructions without a plugin", "more with five bare options; with ours")
-        for label, env in (("sbatch", {}), ("TZ set", zone), ("buffers mapped", mapped),
-                           ("both", zone | mapped)):
-            with bench.plugstack(""):
-                plain = instructions(bench, env)
-            with bench.plugstack(f"required {bare}\n"):
-                least = instructions(bench, env)
-            report(f"{label}: {plain:,}",
-                   f"{least / plain - 1:.2%}; {instructions(bench, env) / plain - 1:.2%}")
+        with bench.plugstack(""):
+            plain = [instructions(bench, heap) for heap in heaps]
+        report("no plugin: as it runs; with buffers mapped", f"{plain[0]:,}; {plain[1]:,}")
+        with bench.plugstack(f"required {bench.compile('options', '-shared', '-fPIC')}\n"):
+            compare("Slurm's own limit: five bare options", {})
+        compare("our plugin", {})
+        for zone in ("UTC", "Asia/Tokyo", "America/New_York"):
+            compare(f"with TZ={zone}", {"TZ": zone})
 
 
 def measure_job_submit():

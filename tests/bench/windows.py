@@ -8,13 +8,13 @@ from bench import STAMP, Bench, phases, report, report_times, seconds
 from cluster import parse_time
 
 # A real VM takes minutes to boot, and so never registers before Slurm has powered its node up.
-BOOT = "3s"
+BOOT_MS = 3000
 OPEN = "IDLE+CLOUD+RESERVED"
 
 
-def open_window(bench, nodes, late_hours=0, lead=6.0, script=STAMP):
-    """Returns the booking, its job, and the delays before the insert and before the job."""
-    bench.fault("slow-vm", BOOT)
+def open_window(bench, nodes, late_hours=0, lead=6.0, boot_phase=0.0, script=STAMP):
+    """Returns the booking, its job, and the delays before the insert, the release and the run."""
+    bench.fault("slow-vm", f"{BOOT_MS + int(1000 * boot_phase)}ms")
     bench.fault("late-provisioning", f"{late_hours}h")
     booking, job = bench.book(nodes, script)
     usable = parse_time(booking["start"]).timestamp() + late_hours * 3600
@@ -23,24 +23,27 @@ def open_window(bench, nodes, late_hours=0, lead=6.0, script=STAMP):
     inserts = [vm["inserted_ms"] / 1000 for vm in bench.vms(booking)]
     registered = [at for at in bench.logged(r"Node h4d-\d+ now responding") if at > usable]
     assert len(inserts) == nodes and len(registered) >= nodes
-    return booking, job, max(inserts) - usable, running - registered[nodes - 1]
+    released = bench.logged(f".*setting reservation to cal-{booking['name']} ")[0]
+    last = registered[nodes - 1]
+    return booking, job, max(inserts) - usable, released - last, running - last
 
 
 def starts(bench, nodes, trials):
     delays = []
-    for _ in range(trials):
-        booking, _, *delay = open_window(bench, nodes)
+    for phase in phases(trials, 1):
+        booking, _, *delay = open_window(bench, nodes, boot_phase=phase)
         delays.append(delay)
         bench.finish(booking)
-    to_insert, to_job = zip(*delays)
+    to_insert, to_release, to_job = zip(*delays)
     report_times(f"{nodes} nodes: capacity usable to insert sent", to_insert)
+    report_times(f"{nodes} nodes: last slurmd registered to job released", to_release)
     report_times(f"{nodes} nodes: last slurmd registered to job running", to_job)
 
 
 def late_starts(bench, trials):
     delays = []
     for phase in phases(trials, 3):
-        booking, _, to_insert, _ = open_window(bench, 1, late_hours=3, lead=6 + phase)
+        booking, _, to_insert, *_ = open_window(bench, 1, late_hours=3, lead=6 + phase)
         delays.append(to_insert)
         bench.finish(booking)
     report_times("3 hours late: capacity usable to insert sent", delays)
@@ -64,7 +67,7 @@ def losses(bench, trials):
             "scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=Not responding"),
     }
     bench.fault("clear")
-    bench.fault("slow-vm", BOOT)
+    bench.fault("slow-vm", f"{BOOT_MS}ms")
     booking = bench.activate(trials * len(ways))
     nodes = [vm["name"] for vm in bench.vms(booking)]
     for label, way in ways.items():
