@@ -124,7 +124,8 @@ root, SlurmUser and the *Administrators* of *calendar.conf*(5).
 
 *backup* _FILE_
 	Has the daemon write a consistent copy of its store. It does so on its
-	own host, as SlurmUser, and never over an existing file.
+	own host, as SlurmUser, and never over an existing file. Until the copy
+	is whole, its name ends in .part-XXXXXX.
 
 *doctor*
 	Checks all that can be known before money is spent, says how to fix each

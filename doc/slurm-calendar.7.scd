@@ -24,6 +24,9 @@ prints a quote, and buys only if it is given *--calendar-max-cost*.
 from inside a job never buy. *scancel*(1) does not stop the bill; *scalendar
 cancel* can, until the time that the quote gives.
 
+An answer names the zone of its times. That is yours if you give a --calendar
+option, or set TZ and do not use *--export-file*, and otherwise the controller's.
+
 # OPTIONS
 
 These work on the command line and in #SBATCH lines, and a job does not pass

@@ -142,7 +142,8 @@ static money_t cost_until(const struct booking *booking, time_t time)
 time_t booking_cancel_by(const struct booking *booking, time_t now)
 {
 	return booking->state == BOOKING_NEEDS_APPROVAL
-		       ? cancel_deadline(now + PURCHASE_TIME, booking->start)
+		       ? earlier(cancel_deadline(now, booking->start),
+				 cancel_deadline(now + PURCHASE_TIME, booking->start))
 		       : booking->cancel_by;
 }
 

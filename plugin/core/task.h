@@ -3,8 +3,9 @@
  * The daemon's concurrency, clock and chance, which the simulator replaces at link time.
  *
  * Tasks take turns: one runs at a time, so shared data needs no other lock. The turn passes only
- * inside BLOCKING() and task_wait(), which is to say in any call to Slurm, Google or munge.
- * Across such a call, hold a reference or a copy, and expect other things to have changed.
+ * inside BLOCKING() and task_wait(), which is to say in any call to Slurm, Google or munge, and
+ * in a search of the store. Across such a call, hold a reference or a copy, and expect other things
+ * to have changed.
  */
 #pragma once
 

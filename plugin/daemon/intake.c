@@ -304,6 +304,9 @@ static void plan_next_scan(struct watch *watch, int64_t began_ms, bool went_well
 		(watch->uid == ANY_USER ? MAX(10 * took_ms, FULL_SCAN_SOONEST_MS) : took_ms);
 	watch->due_ms = MIN(watch->due_ms, now_ms + (went_well ? pause_ms : RETRY_MS));
 	watch->due_ms = MAX(watch->due_ms, watch->rested_ms);
+	/* A user with a long queue is read for a hundredth of the time, until the next ring. */
+	if (went_well && began_ms > watch->rung_ms + SECOND_MS)
+		watch->due_ms = MAX(watch->due_ms, now_ms + MIN(100 * took_ms, MINUTE_MS));
 }
 
 bool daemon_refresh_jobs(struct daemon *daemon, uid_t uid, struct text *why)

@@ -6,7 +6,9 @@
 #include <glib.h>
 #include <sqlite3.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -39,8 +41,11 @@ static const char *const migrations[] = {
 };
 
 /* Live bookings are in memory and the kernel caches the file, so 256 KiB of pages will do. */
-static const char pragmas[] =
-	"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256";
+#define SMALL_CACHE "PRAGMA cache_size = -256"
+#define PRAGMAS "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; " SMALL_CACHE
+
+/* Someone's sqlite3 shell, or a backup tool, may hold a lock for a moment. */
+#define LOCK_PATIENCE_MS 2000
 
 /* A notice's "undelivered" has a bit for each channel. */
 #define ALL_CHANNELS (1 << NOTICE_BY_MAIL | 1 << NOTICE_BY_PROGRAM)
@@ -48,6 +53,8 @@ static const char pragmas[] =
 struct store {
 	char *path;
 	sqlite3 *db;
+	sqlite3 *reader; /* for one search at a time */
+	bool is_searching;
 	int lock;
 	char *columns; /* booking_fields, quoted */
 	sqlite3_stmt *save;
@@ -56,9 +63,14 @@ struct store {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-static bool failed(struct store *store, struct text *why)
+static bool failed_on(const struct store *store, sqlite3 *db, struct text *why)
 {
-	return fail(why, "the store %s: %s", store->path, sqlite3_errmsg(store->db));
+	return fail(why, "the store %s: %s", store->path, sqlite3_errmsg(db));
+}
+
+static bool failed(const struct store *store, struct text *why)
+{
+	return failed_on(store, store->db, why);
 }
 
 static bool execute(struct store *store, const char *sql, struct text *why)
@@ -67,12 +79,12 @@ static bool execute(struct store *store, const char *sql, struct text *why)
 }
 
 /* Binds one argument for each letter of the types: "i" is an int64_t, and "s" a string or NULL. */
-static sqlite3_stmt *prepare(struct store *store, const char *sql, const char *types, ...)
+static sqlite3_stmt *prepare(sqlite3 *db, const char *sql, const char *types, ...)
 {
 	sqlite3_stmt *statement = NULL;
 	va_list arguments;
 
-	sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
+	sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
 	va_start(arguments, types);
 	for (int i = 0; statement && types[i]; i++)
 		if (types[i] == 'i')
@@ -101,7 +113,7 @@ static const char *text_at(sqlite3_stmt *statement, int column)
 /* The first value that a query gives, as text. */
 static bool ask(struct store *store, const char *sql, struct word *answer, struct text *why)
 {
-	g_autoptr(sqlite3_stmt) statement = prepare(store, sql, "");
+	g_autoptr(sqlite3_stmt) statement = prepare(store->db, sql, "");
 
 	if (sqlite3_step(statement) != SQLITE_ROW)
 		return failed(store, why);
@@ -141,7 +153,7 @@ static bool prepare_save(struct store *store, struct text *why)
 		"INSERT INTO bookings (%s) VALUES (%s) ON CONFLICT (id) DO UPDATE SET (%s) = (%s)",
 		store->columns, values->str, store->columns, values->str);
 
-	store->save = prepare(store, sql, "");
+	store->save = prepare(store->db, sql, "");
 	return store->save || failed(store, why);
 }
 
@@ -160,10 +172,9 @@ static enum soundness open_database(struct store *store, struct text *why)
 		return STORE_UNREADABLE;
 	}
 
-	/* A reader's sqlite3 shell, or a backup tool, may hold a lock for a moment. */
-	sqlite3_busy_timeout(store->db, 2000);
+	sqlite3_busy_timeout(store->db, LOCK_PATIENCE_MS);
 
-	int result = sqlite3_exec(store->db, pragmas, NULL, NULL, NULL);
+	int result = sqlite3_exec(store->db, PRAGMAS, NULL, NULL, NULL);
 
 	if (result != SQLITE_OK) {
 		failed(store, why);
@@ -195,6 +206,15 @@ static bool set_aside(struct store *store, struct text *why)
 	return open_database(store, why) == STORE_SOUND;
 }
 
+/* A reader sees the store as it was when its query began, and holds up no write. */
+static bool open_reader(const struct store *store, sqlite3 **reader, struct text *why)
+{
+	return (sqlite3_open_v2(store->path, reader, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
+		sqlite3_busy_timeout(*reader, LOCK_PATIENCE_MS) == SQLITE_OK &&
+		sqlite3_exec(*reader, SMALL_CACHE, NULL, NULL, NULL) == SQLITE_OK) ||
+	       failed_on(store, *reader, why);
+}
+
 static bool take_lock(struct store *store, const char *directory, struct text *why)
 {
 	g_autofree char *path = g_build_filename(directory, "lock", NULL);
@@ -220,7 +240,8 @@ struct store *store_open(const char *directory, struct text *why)
 		take_lock(store, directory, why) ? open_database(store, why) : STORE_UNREADABLE;
 
 	if ((soundness == STORE_SOUND || (soundness == STORE_CORRUPT && set_aside(store, why))) &&
-	    migrate(store, why) && prepare_save(store, why))
+	    migrate(store, why) && prepare_save(store, why) &&
+	    open_reader(store, &store->reader, why))
 		return store;
 	store_close(store);
 	return NULL;
@@ -231,6 +252,7 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	sqlite3_finalize(store->save);
+	sqlite3_close(store->reader);
 	sqlite3_close(store->db);
 	if (store->lock >= 0)
 		close(store->lock);
@@ -265,7 +287,7 @@ static bool save_event(struct store *store, uint64_t booking, const struct event
 		       struct text *why)
 {
 	return run(store,
-		   prepare(store,
+		   prepare(store->db,
 			   "INSERT OR IGNORE INTO events"
 			   " (booking, time, actor, text, notice, round, undelivered)"
 			   " VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -285,7 +307,8 @@ bool store_save(struct store *store, const struct booking *booking, const struct
 	return false;
 }
 
-static sqlite3_stmt *select_bookings(struct store *store, const struct store_filter *filter)
+static sqlite3_stmt *select_bookings(const struct store *store, sqlite3 *db,
+				     const struct store_filter *filter)
 {
 	const struct {
 		bool applies;
@@ -308,9 +331,11 @@ static sqlite3_stmt *select_bookings(struct store *store, const struct store_fil
 		if (condition->applies)
 			g_string_append_printf(sql, " AND %s", condition->sql);
 	/* The plus has SQLite find a span by its index and sort it, instead of reading all. */
-	g_string_append_printf(sql, " ORDER BY %screated DESC, serial DESC LIMIT ?8",
-			       filter->from ? "+" : "");
-	return prepare(store, sql->str, "isssiiii", filter->id, filter->name, filter->user,
+	if (filter->limit)
+		g_string_append_printf(sql, " ORDER BY %screated DESC, serial DESC",
+				       filter->from ? "+" : "");
+	g_string_append(sql, " LIMIT ?8");
+	return prepare(db, sql->str, "isssiiii", filter->id, filter->name, filter->user,
 		       filter->partition, (int64_t)filter->job, filter->from, filter->to,
 		       (int64_t)(filter->limit ? filter->limit : -1));
 }
@@ -331,21 +356,41 @@ static bool read_booking(sqlite3_stmt *row, struct booking *booking)
 	return booking_state_parse(text_at(row, 1), &booking->state);
 }
 
-bool store_each(struct store *store, const struct store_filter *filter,
-		void (*visit)(const struct booking *booking, void *argument), void *argument,
-		struct text *why)
+static bool visit_rows(const struct store *store, sqlite3 *db, const struct store_filter *filter,
+		       booking_visitor *visit, void *argument, struct text *why)
 {
-	g_autoptr(sqlite3_stmt) rows = select_bookings(store, filter);
+	g_autoptr(sqlite3_stmt) rows = select_bookings(store, db, filter);
 	struct booking booking;
 	int result;
 
-	while ((result = sqlite3_step(rows)) == SQLITE_ROW) {
+	while ((result = db == store->reader ? BLOCKING(sqlite3_step(rows)) : sqlite3_step(rows)) ==
+	       SQLITE_ROW) {
 		if (!read_booking(rows, &booking))
 			return fail(why, "the store has booking %s in an unknown state",
 				    id_text(booking.id).s);
 		visit(&booking, argument);
 	}
-	return result == SQLITE_DONE || failed(store, why);
+	return result == SQLITE_DONE || failed_on(store, db, why);
+}
+
+bool store_each(struct store *store, const struct store_filter *filter, booking_visitor *visit,
+		void *argument, struct text *why)
+{
+	return visit_rows(store, store->db, filter, visit, argument, why);
+}
+
+bool store_search(struct store *store, const struct store_filter *filter, booking_visitor *visit,
+		  void *argument, struct text *why)
+{
+	while (store->is_searching)
+		task_wait(clock_ms() + 1000);
+	store->is_searching = true;
+
+	bool went_well = visit_rows(store, store->reader, filter, visit, argument, why);
+
+	store->is_searching = false;
+	task_notify();
+	return went_well;
 }
 
 static void keep_copy(const struct booking *booking, void *found)
@@ -368,7 +413,7 @@ bool store_history(struct store *store, uint64_t booking,
 		   void (*visit)(const struct event *event, void *argument), void *argument,
 		   struct text *why)
 {
-	g_autoptr(sqlite3_stmt) rows = prepare(store,
+	g_autoptr(sqlite3_stmt) rows = prepare(store->db,
 					       "SELECT time, actor, text, notice, round FROM "
 					       "events WHERE booking = ? ORDER BY serial",
 					       "i", booking);
@@ -386,7 +431,7 @@ bool store_next_notice(struct store *store, enum notice_channel channel, int64_t
 		       struct notice *notice)
 {
 	g_autoptr(sqlite3_stmt) row = prepare(
-		store,
+		store->db,
 		"SELECT serial, booking, time, notice, text FROM events WHERE undelivered != 0"
 		" AND undelivered & ? AND serial > ? ORDER BY serial LIMIT 1",
 		"ii", (int64_t)1 << channel, after);
@@ -405,7 +450,7 @@ bool store_notice_delivered(struct store *store, enum notice_channel channel, in
 			    struct text *why)
 {
 	return run(store,
-		   prepare(store,
+		   prepare(store->db,
 			   "UPDATE events SET undelivered = undelivered & ~? WHERE serial = ?",
 			   "ii", (int64_t)1 << channel, serial),
 		   why);
@@ -414,7 +459,7 @@ bool store_notice_delivered(struct store *store, enum notice_channel channel, in
 int64_t store_value(struct store *store, const char *name)
 {
 	g_autoptr(sqlite3_stmt) row =
-		prepare(store, "SELECT value FROM settings WHERE name = ?", "s", name);
+		prepare(store->db, "SELECT value FROM settings WHERE name = ?", "s", name);
 	int result = sqlite3_step(row);
 
 	return result == SQLITE_ROW ? sqlite3_column_int64(row, 0) : result == SQLITE_DONE ? 0 : -1;
@@ -422,7 +467,8 @@ int64_t store_value(struct store *store, const char *name)
 
 bool store_set_value(struct store *store, const char *name, int64_t value, struct text *why)
 {
-	return run(store, prepare(store, "REPLACE INTO settings VALUES (?, ?)", "si", name, value),
+	return run(store,
+		   prepare(store->db, "REPLACE INTO settings VALUES (?, ?)", "si", name, value),
 		   why);
 }
 
@@ -433,34 +479,44 @@ bool store_set_value(struct store *store, const char *name, int64_t value, struc
 static const char withdraw_unplaced[] = "UPDATE bookings SET sent = 0, cancel_asked = 1"
 					" WHERE state = 'REQUESTING' AND cloud_status = ''";
 
-static int copy_database(const char *from, const char *to)
+static int copy_database(sqlite3 *original, const char *path)
 {
-	g_autoptr(sqlite3) original = NULL, copy = NULL;
-	int result = sqlite3_open_v2(from, &original, SQLITE_OPEN_READONLY, NULL)
-			     ?: sqlite3_open(to, &copy);
+	g_autoptr(sqlite3) copy = NULL;
+	int result = sqlite3_open(path, &copy);
 	sqlite3_backup *backup =
 		result ? NULL : sqlite3_backup_init(copy, "main", original, "main");
 
 	if (!backup)
-		return result ?: sqlite3_errcode(copy);
+		return sqlite3_errcode(copy);
 	result = sqlite3_backup_step(backup, -1);
 	sqlite3_backup_finish(backup);
 	return result == SQLITE_DONE ? sqlite3_exec(copy, withdraw_unplaced, NULL, NULL, NULL)
 				     : result;
 }
 
+/* The copy gets its name last, so that one which was cut short cannot be taken for a backup. */
 bool store_backup(const struct store *store, const char *path, struct text *why)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	g_autofree char *part = g_strconcat(path, ".part-XXXXXX", NULL);
+	g_autoptr(sqlite3) original = NULL;
+	struct stat file;
+
+	if (lstat(path, &file) == 0)
+		return fail(why, "%s: %s", shown(path).s, g_strerror(EEXIST));
+	if (!open_reader(store, &original, why))
+		return false;
+
+	int fd = mkostemp(part, O_CLOEXEC);
 
 	if (fd < 0)
 		return fail(why, "%s: %s", shown(path).s, g_strerror(errno));
 	close(fd);
 
-	int result = copy_database(store->path, path);
+	int result = copy_database(original, part);
 
-	if (result == SQLITE_OK)
+	if (result == SQLITE_OK && rename(part, path) == 0)
 		return true;
-	unlink(path);
-	return fail(why, "%s: %s", shown(path).s, sqlite3_errstr(result));
+	fail(why, "%s: %s", shown(path).s, result ? sqlite3_errstr(result) : g_strerror(errno));
+	unlink(part);
+	return false;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* The SQLite store. A write is on disk when it returns. No call passes the turn. */
+/* The SQLite store. A write is on disk when it returns. Only a search passes the turn. */
 #pragma once
 
 #include "core/booking.h"
@@ -36,13 +36,18 @@ struct store_filter {
 	uint32_t job;	 /* that bought or joined it */
 	time_t from, to; /* its window meets this span */
 	bool settled, unsettled;
-	int limit;
+	int limit; /* with one, the newest come first */
 };
 
-/* Visits borrowed bookings, the newest first. The visitor must not use the store. */
-bool store_each(struct store *store, const struct store_filter *filter,
-		void (*visit)(const struct booking *booking, void *argument), void *argument,
-		struct text *why);
+/* The booking lasts only for the call, which must not use the store. */
+typedef void booking_visitor(const struct booking *booking, void *argument);
+
+bool store_each(struct store *store, const struct store_filter *filter, booking_visitor *visit,
+		void *argument, struct text *why);
+
+/* The same for what may read the whole store. It passes the turn around each visit. */
+bool store_search(struct store *store, const struct store_filter *filter, booking_visitor *visit,
+		  void *argument, struct text *why);
 
 /* The newest match, for the caller to free; NULL with why->length 0 if there is none. */
 struct booking *store_find(struct store *store, const struct store_filter *filter,

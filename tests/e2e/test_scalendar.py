@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from booked import book
 from cluster import parse_time
 from commands import add_past_bookings, as_json, buy, scalendar
-from sandbox import TOP
+from sandbox import ROOT, TOP
 
 
 def test_a_booking_is_found_by_name_job_reservation_or_id(cluster):
@@ -170,3 +170,12 @@ def test_replies_are_bounded_however_long_the_past(cluster):
     assert as_json(cluster, "show", "old100000")["state"] == "ENDED"
     assert as_json(cluster, "report", "--by=user", "--since=2020-01")[0]["spent"] == 24_000_000
     assert "over 10000 rows" in scalendar(cluster, "report", "--by=booking", status=1)
+
+
+def test_a_list_of_several_users_reaches_past_the_bookings_of_others(cluster):
+    buy(cluster)
+    add_past_bookings(cluster, 300)
+    cluster.run("/usr/bin/python3", "-c", "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
+                "db.execute(sys.argv[2]); db.commit()", f"{ROOT}/state/slurmcald/bookings.db",
+                "UPDATE bookings SET user = 'user2' WHERE name = 'old250'", user="slurm")
+    assert [it["name"] for it in as_json(cluster, "list", "-uuser2,approver")] == ["old250"]

@@ -87,7 +87,7 @@ def test_a_waiting_request_shows_the_terms_that_approval_would_give(cluster):
     assert "if approved now, can be cancelled" in scalendar(cluster, "show", "lab")
     shown = parse_time(cluster.booking("lab")["cancel_by"])
     given = parse_time(as_json(cluster, "approve", "lab", user="approver")["cancel_by"])
-    assert abs(given - shown) < timedelta(minutes=5)
+    assert shown <= given < shown + timedelta(minutes=5)
 
 
 def test_sbatch_keeps_to_the_users_zone_and_warns_of_a_needless_wait(cluster):

@@ -22,6 +22,27 @@ void log_line(int priority, const char *format G_GNUC_UNUSED, ...)
 	alarms += priority == LOG_CRIT;
 }
 
+static void (*other_task)(void);
+
+void task_release_turn(void)
+{
+	if (other_task)
+		other_task();
+}
+
+void task_take_turn(void)
+{
+}
+
+void task_notify(void)
+{
+}
+
+void task_wait(int64_t until_ms G_GNUC_UNUSED)
+{
+	abort();
+}
+
 /* Stands for a full disk. */
 bool tracker_commit(struct tracker *tracker G_GNUC_UNUSED, struct booking *changed,
 		    const struct event *event G_GNUC_UNUSED, struct text *cause)
@@ -139,6 +160,28 @@ TEST(a_store_of_format_1_opens_whole)
 	assert_int_equal(store_value(the_daemon.store, VALUE_BUYING_OFF), 1);
 	save(&format_1, NULL);
 	assert_int_equal(alarms, 0);
+}
+
+static void save_another(void)
+{
+	static uint64_t saved;
+	struct booking booking = format_1;
+
+	booking.id = ++saved;
+	save(&booking, NULL);
+}
+
+TEST(a_search_lets_others_write_and_sees_the_store_as_it_was)
+{
+	struct text seen = { 0 };
+
+	open_store();
+	other_task = save_another;
+	assert_true(store_search(the_daemon.store, &(struct store_filter){ 0 }, add_booking, &seen,
+				 &why));
+	other_task = NULL;
+	assert_string_equal(seen.s, "pre.train-2 ACTIVE;");
+	assert_string_equal(FOUND(.id = 0), "pre.train-2 ACTIVE;pre.train-2 ACTIVE;");
 }
 
 TEST(what_is_saved_survives_a_restart_and_a_backup)
@@ -344,6 +387,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_SETUP(a_store_of_format_1_opens_whole),
+		WITH_SETUP(a_search_lets_others_write_and_sees_the_store_as_it_was),
 		WITH_SETUP(what_is_saved_survives_a_restart_and_a_backup),
 		WITH_SETUP(filters_match_whole_values),
 		WITH_SETUP(a_second_daemon_and_a_newer_store_are_refused),

@@ -170,31 +170,40 @@ static gboolean holds_job(gpointer key G_GNUC_UNUSED, gpointer tracker, gpointer
 	return g_hash_table_find(((struct tracker *)tracker)->jobs, job_has_id, id) != NULL;
 }
 
-static struct booking *find(struct call *call, GHRFunc matches, gpointer key,
-			    const struct store_filter *filter)
+static struct booking *find_tracked(struct call *call, GHRFunc matches, gpointer key)
 {
 	const struct tracker *tracker = g_hash_table_find(call->daemon->trackers, matches, key);
 
-	return tracker ? booking_copy(tracker->booking)
-		       : store_find(call->daemon->store, filter, &call->why);
+	return tracker ? booking_copy(tracker->booking) : NULL;
 }
 
 static struct booking *find_name(struct call *call, char *name)
 {
-	return find(call, is_live_with_name, name, &(struct store_filter){ .name = name });
+	return find_tracked(call, is_live_with_name, name)
+		       ?: store_find(call->daemon->store, &(struct store_filter){ .name = name },
+				     &call->why);
 }
 
-/* A job that was submitted a moment ago may be news to the daemon. */
-static struct booking *find_job(struct call *call, uint32_t id)
+static void note_id(const struct booking *booking, void *id)
 {
-	const struct store_filter filter = { .job = id };
-	struct booking *booking = find(call, holds_job, GUINT_TO_POINTER(id), &filter);
-	struct text ignored = { 0 };
+	*(uint64_t *)id = booking->id;
+}
 
-	if (!booking && call->daemon->is_ready &&
-	    daemon_refresh_jobs(call->daemon, call->uid, &ignored))
-		booking = find(call, holds_job, GUINT_TO_POINTER(id), &filter);
-	return booking;
+static struct booking *find_job(struct call *call, uint32_t job)
+{
+	const struct store_filter filter = { .job = job, .limit = 1 };
+	struct booking *booking = find_tracked(call, holds_job, GUINT_TO_POINTER(job));
+	struct text ignored = { 0 };
+	uint64_t id = 0;
+
+	if (booking || !store_search(call->daemon->store, &filter, note_id, &id, &call->why))
+		return booking;
+	if (id)
+		return call_load(call, id);
+	/* A job that was submitted a moment ago may be news to the daemon. */
+	if (call->daemon->is_ready)
+		daemon_refresh_jobs(call->daemon, call->uid, &ignored);
+	return find_tracked(call, holds_job, GUINT_TO_POINTER(job));
 }
 
 static struct booking *find_key(struct call *call, char *key)

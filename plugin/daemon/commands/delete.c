@@ -71,10 +71,10 @@ static void collect(const struct booking *booking, void *argument)
 
 static bool delete_all(struct call *call)
 {
+	const struct store_filter filter = { 0 };
 	struct backlog backlog = { .call = call };
 
-	if (!store_each(call->daemon->store, &(struct store_filter){ 0 }, collect, &backlog,
-			&call->why))
+	if (!store_search(call->daemon->store, &filter, collect, &backlog, &call->why))
 		return false;
 	FOR_EACH(id, backlog.ids, backlog.count)
 		if (!delete_request(call, *id))

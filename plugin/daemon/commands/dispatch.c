@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* From a request's bytes to its command: what a request may be, and who may make it. */
-#include <unistd.h>
-
 #include "cluster/channel_wire.h"
 #include "daemon/commands/call.h"
 
@@ -37,7 +35,6 @@ enum {
 	NEEDS_SLURM = 1 << 1,
 	ADMINISTRATORS = 1 << 2,
 	NEEDS_GOOGLE = 1 << 3,
-	SCANS = 1 << 4, /* may read the whole store, and keeps the turn meanwhile */
 };
 
 static const struct command {
@@ -47,11 +44,11 @@ static const struct command {
 } commands[] = {
 	{ "ping", command_ping, NAMELESS | NEEDS_SLURM },
 	{ "verdict", command_verdict, NAMELESS },
-	{ "list", command_list, SCANS },
+	{ "list", command_list, 0 },
 	{ "show", command_show, 0 },
 	{ "watch", command_watch, 0 },
 	{ "timeline", command_timeline, 0 },
-	{ "report", command_report, SCANS },
+	{ "report", command_report, 0 },
 	{ "avail", command_avail, 0 },
 	{ "quote", command_quote, 0 },
 	{ "book", command_book, NEEDS_SLURM | NEEDS_GOOGLE },
@@ -114,23 +111,6 @@ static void identify(struct call *call)
 					 : call->is_administrator;
 }
 
-/* However many people ask, scans leave half of the time to the bookings. */
-static bool run_scan(struct call *call, const struct command *command)
-{
-	static int64_t next_ms;
-	int64_t start_ms;
-	bool ok;
-
-	while ((start_ms = wire_clock_ms()) < next_ms) {
-		useconds_t pause_us = (next_ms - start_ms) * 1000;
-
-		BLOCKING(usleep(pause_us));
-	}
-	ok = command->run(call);
-	next_ms = 2 * wire_clock_ms() - start_ms;
-	return ok;
-}
-
 /* Google's list comes moments after a start. If it does not, the command says so itself. */
 static void await_first_listing(const struct daemon *daemon)
 {
@@ -154,7 +134,7 @@ static bool run(struct call *call, const struct command *command)
 		return fail(&call->why, "only an administrator may run '%s'", command->name);
 	if (command->flags & NEEDS_GOOGLE)
 		await_first_listing(call->daemon);
-	return command->flags & SCANS ? run_scan(call, command) : command->run(call);
+	return command->run(call);
 }
 
 static bool dispatch(struct call *call)

@@ -185,9 +185,9 @@ bool command_report(struct call *call)
 	json_object *groups = put_array(call->reply, "by");
 
 	if (!read_groups(&report) || !read_periods(&report) ||
-	    !store_each(call->daemon->store,
-			&(struct store_filter){ .from = report.from, .to = report.to }, add_booking,
-			&report, &call->why))
+	    !store_search(call->daemon->store,
+			  &(struct store_filter){ .from = report.from, .to = report.to },
+			  add_booking, &report, &call->why))
 		return false;
 	if (g_tree_nnodes(rows) > ROWS_MOST)
 		return fail(&call->why,

@@ -12,7 +12,8 @@
 struct selection {
 	struct call *call;
 	bool is_everyones;
-	unsigned states; /* a bit for each */
+	unsigned states;     /* a bit for each */
+	GHashTable *tracked; /* by id: held, since they may settle during the search */
 	GPtrArray *rows;
 	int finished_room;
 	bool is_cut;
@@ -67,6 +68,16 @@ static void add_row(struct selection *selection, const struct booking *booking)
 	g_ptr_array_add(selection->rows, row);
 }
 
+static void release(gpointer tracker)
+{
+	tracker_release(tracker);
+}
+
+static void hold(gpointer id, gpointer tracker, gpointer tracked)
+{
+	g_hash_table_insert(tracked, g_memdup(id, sizeof(uint64_t)), tracker_hold(tracker));
+}
+
 static void select_tracked(gpointer id G_GNUC_UNUSED, gpointer value, gpointer selection)
 {
 	const struct tracker *tracker = value;
@@ -79,7 +90,8 @@ static void select_finished(const struct booking *booking, void *argument)
 {
 	struct selection *selection = argument;
 
-	if (tracker_find(selection->call->daemon, booking->id) || !is_selected(selection, booking))
+	if (g_hash_table_contains(selection->tracked, &booking->id) ||
+	    !is_selected(selection, booking))
 		return;
 	if (selection->finished_room-- > 0)
 		add_row(selection, booking);
@@ -93,6 +105,15 @@ static const char *single(const char *list)
 	return list && list[0] && !strpbrk(list, ", \t") ? list : NULL;
 }
 
+static bool takes_every_row(const struct selection *selection, const struct store_filter *filter)
+{
+	const struct call *call = selection->call;
+
+	return selection->is_everyones && !call_option(call, "state") &&
+	       !call_option(call, "account") && (filter->user || !call_option(call, "user")) &&
+	       (filter->partition || !call_option(call, "partition"));
+}
+
 static bool select_stored(struct selection *selection)
 {
 	struct call *call = selection->call;
@@ -104,10 +125,9 @@ static bool select_stored(struct selection *selection)
 	};
 
 	selection->finished_room = call_option(call, "since") ? FINISHED_MOST : RECENT_MOST;
-	if (selection->is_everyones && !call_option(call, "state") && !call_option(call, "account"))
-		filter.limit = selection->finished_room + 1;
+	filter.limit = takes_every_row(selection, &filter) ? selection->finished_room + 1 : INT_MAX;
 	return call_span(call, &filter.from, &filter.to) &&
-	       store_each(call->daemon->store, &filter, select_finished, selection, &call->why);
+	       store_search(call->daemon->store, &filter, select_finished, selection, &call->why);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -130,15 +150,21 @@ static bool wants_everyones(const struct call *call)
 bool command_list(struct call *call)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) tracked =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, release);
 	json_object *bookings = put_array(call->reply, "bookings");
 	struct selection selection = {
 		.call = call,
 		.is_everyones = wants_everyones(call) && call_sees_all(call),
+		.tracked = tracked,
 		.rows = rows,
 	};
+
+	g_hash_table_foreach(call->daemon->trackers, hold, tracked);
+
 	bool ok = read_states(call, &selection.states) && select_stored(&selection);
 
-	g_hash_table_foreach(call->daemon->trackers, select_tracked, &selection);
+	g_hash_table_foreach(tracked, select_tracked, &selection);
 	g_ptr_array_sort(rows, compare_rows);
 	for (guint i = 0; i < rows->len; i++)
 		json_object_array_add(bookings, ((struct row *)rows->pdata[i])->booking);
