@@ -6,6 +6,7 @@ import os
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ OPTIONS = ("--latency", 50, "--slurm", "SchedulerParameters=batch_sched_delay=0"
            "--slurm", "MaxJobCount=200000", "--set", "MaxBookingCost=100M",
            "--set", "MonthlyBudget=100M", "--set", "ApprovalThreshold=")
 LIBSLURM = ("-Wl,--no-as-needed", "-lslurm")
+STATE = f"{ROOT}/state/slurmcald"
 STAMP = "echo $EPOCHREALTIME"
 
 
@@ -43,7 +45,7 @@ class Bench(Cluster):
     """libfaketime reads a file at each look at the clock, which would be most of what is timed.
 
     So the daemons and commands keep its offset for a second, or run without it if no jump is
-    needed.
+    needed. The daemon's files are put on a disk, since the sandbox's own are in memory.
     """
 
     def __init__(self, nodes, *options, jumps=True):
@@ -54,7 +56,11 @@ class Bench(Cluster):
         self.sim("restart", "munged")
         quick = f"{self.compile('clock', '-shared', '-fPIC')} {self.env['LD_PRELOAD']}"
         self.run("sim", "restart", "slurmctld", env={"LD_PRELOAD": quick} if jumps else {})
-        self.sim("restart", "slurmcald")
+        self._disk = tempfile.TemporaryDirectory(dir="/var/tmp")
+        self.sim("stop", "slurmcald")
+        self.run("mount", "--bind", self._disk.name, STATE)
+        self.run("chown", "slurm:", STATE)
+        self.sim("start", "slurmcald")
 
     def __enter__(self):
         return self
@@ -63,6 +69,7 @@ class Bench(Cluster):
         if failure:
             print(*self.log("slurmcald").splitlines()[-20:], sep="\n")
         self.close()
+        self._disk.cleanup()
 
     def clock(self):
         return time.time() + int(self.path(f"{ROOT}/clock").read_text())

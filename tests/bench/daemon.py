@@ -7,16 +7,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench import Bench, report, seconds
+import windows
+from bench import STATE, Bench, report, seconds
 from gcloud_setup import gcloud_environment
-from sandbox import ROOT
 from test_scalendar_admin import buy_in_console
 
 NODES = 64
 BATCH = 32
-STATE = f"{ROOT}/state/slurmcald"
 GCLOUD = os.environ.get("SLURM_CALENDAR_GCLOUD")
 TRIALS = 5
+PAST = "--since=2020-01"
+FIRST_DAY = 20
 
 
 def fill(bench, first, last):
@@ -28,7 +29,8 @@ def fill(bench, first, last):
         indexes = range(start, min(start + BATCH, last))
         wanted = len(bench.purchases()) + len(indexes)
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(buy, [bench.order(days=10 + it // NODES * 2)[1] for it in indexes]))
+            list(pool.map(buy, [bench.order(days=FIRST_DAY + it // NODES * 2)[1]
+                                for it in indexes]))
         bench.wait_for(lambda: len(bench.purchases()), lambda count: count >= wanted, timeout=300)
 
 
@@ -76,14 +78,17 @@ def compare_lists(bench):
            f"{seconds(ours)} and {seconds(theirs)}: {theirs / ours:.0f} times faster")
 
 
-def command_lines(bench, tag):
+def command_lines(bench, tag, ended):
     """One round of every command, as (label, user, arguments)."""
-    shape = f"-ph4d -N1 --window={bench.in_days(50)}/+1d"
+    shape = f"-ph4d -N1 --window={bench.in_days(55)}/+1d"
     large = f"-pa3ultra -N64 --window={bench.in_days(10 + 2 * tag)}/+1d --max-cost=1M"
     buy_in_console(bench, f"console{tag}")
-    for line in ("ping", "list", "list --json", "show b1", "show past1", "show 1000001",
-                 "timeline", "report", "wait b1 --for=booked", f"quote {shape}", "buying"):
+    for line in ("ping", "list", "list --json", f"list {PAST}", "show b1", "show past1",
+                 "timeline", "report", f"report {PAST}", "wait b1 --for=booked", f"quote {shape}",
+                 "buying"):
         yield line.partition(" -p")[0], "user1", line
+    yield "show of the oldest job", "user1", f"show {1_000_000 + ended}"
+    yield "delete --all, with nothing to delete", "approver", "delete --all"
     for label, user, rest in (
             ("avail", "user1", f"-ph4d -N1 --time={24 + tag}h"),
             ("book", "user1", f"own{tag} {shape} --max-cost=1k"),
@@ -104,16 +109,15 @@ def command_lines(bench, tag):
     bench.path(f"{STATE}/copy").unlink()
 
 
-def time_commands(bench, first_tag):
+def time_commands(bench, first_tag, ended):
     times = {}
     for tag in range(first_tag, first_tag + TRIALS):
         bench.sim("stop", "slurmcald")
         times.setdefault("the daemon's start, until it answers", []).append(
             bench.duration("sim", "start", "slurmcald"))
         time.sleep(2)
-        for label, user, line in command_lines(bench, tag):
+        for label, user, line in command_lines(bench, tag, ended):
             took = bench.duration("scalendar", *line.split(), user=user)
-            time.sleep(took)  # or a list would wait for the one before it
             times.setdefault(label, []).append(took)
     return {label: statistics.median(each) for label, each in times.items() if label}
 
@@ -131,10 +135,24 @@ def measure_commands():
             time.sleep(2)
             if GCLOUD and live == 1000:
                 compare_lists(bench)
-            columns.append(time_commands(bench, TRIALS * len(columns)))
+            columns.append(time_commands(bench, TRIALS * len(columns), 100 * live))
         report("medians with live and ended bookings:", "100 and 10,000; 1,000 and 100,000")
         for label in columns[0]:
             report(label, "; ".join(seconds(column[label]) for column in columns))
+
+
+def measure_busy():
+    with Bench(NODES) as bench:
+        fill(bench, 0, 1)
+        add_ended(bench, 0, 100_000)
+        fill(bench, 1, 1000)
+        bench.advance("2d")
+        await_procuring(bench)
+        time.sleep(30)  # for the notices of those two days
+        for command in ("show 999999", "list", f"report {PAST}") * 4:
+            bench.start("bash", "-c", f"while :; do scalendar {command} &>/dev/null; done",
+                        user="user1")
+        windows.starts(bench, 1, 3)
 
 
 def measure_idle():

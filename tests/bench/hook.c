@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-/* Usage: hook PLUGIN UID. Times job_submit() as slurmctld calls it, for a user who owns b1000. */
+/* Usage: hook PLUGIN UID SNAPSHOT. Times job_submit() as slurmctld calls it, for b100's owner. */
 #include <dlfcn.h>
+#include <err.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <slurm/slurm.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <time.h>
 #include <unistd.h>
 
-#define CALLS 1001
-#define PAUSE_US 1000
+#define CALLS_MOST 1001
 #define OPTION "SPANK__SLURM_SPANK_OPTION_calendar_calendar_"
 #define DAY 86400L
 
@@ -25,11 +29,39 @@ static const struct trial {
 	const char *answer; /* a part of it, which shows that the intended path was timed */
 } trials[] = {
 	{ "an ordinary job", "cpu", NULL, 0, { NULL }, "" },
-	{ "a job that joins by name", NULL, "cal-b1000", 0, { NULL }, "Joins" },
-	{ "a job that joins without a name", "h4d", NULL, 11, { NULL }, "Joins" },
+	{ "a job that joins by name", NULL, "cal-b100", 0, { NULL }, "Joins" },
+	{ "a job that joins without a name", "h4d", NULL, 21, { NULL }, "Joins" },
 	{ "a quote", "h4d", NULL, 55, { OPTION "name=new" }, "To buy it" },
 	{ "a purchase", "h4d", NULL, 55, { OPTION "name=new", OPTION "max_cost=1k" }, "Once it" },
 };
+
+/* After a pause the caches are cold, and the ring has a sleeping daemon to wake. */
+static const struct pace {
+	int calls;
+	useconds_t pause_us;
+	bool republishes;
+} paces[] = {
+	{ CALLS_MOST, 0, false },
+	{ CALLS_MOST, 1000, false },
+	{ 7, 1000000, false },
+	{ 101, 1000, true },
+};
+
+static const char *snapshot;
+
+/* As the daemon does whenever a booking changes. */
+static void republish(void)
+{
+	char next[PATH_MAX];
+
+	snprintf(next, sizeof(next), "%s.copy", snapshot);
+
+	int from = open(snapshot, O_RDONLY), to = creat(next, 0600);
+
+	if (sendfile(to, from, NULL, INT_MAX) <= 0 || close(from) || close(to) ||
+	    rename(next, snapshot))
+		err(EXIT_FAILURE, "%s", snapshot);
+}
 
 static double microseconds(void)
 {
@@ -79,22 +111,24 @@ static int compare(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static double median(const struct trial *trial, uint32_t uid, useconds_t pause_us)
+static double median(const struct trial *trial, uint32_t uid, const struct pace *pace)
 {
-	double times[CALLS];
+	double times[CALLS_MOST];
 
-	for (int call = 0; call < CALLS; call++) {
-		if (pause_us)
-			usleep(pause_us);
+	for (int call = 0; call < pace->calls; call++) {
+		if (pace->republishes)
+			republish();
+		if (pace->pause_us)
+			usleep(pace->pause_us);
 		times[call] = time_call(trial, uid);
 	}
-	qsort(times, CALLS, sizeof(*times), compare);
-	return times[CALLS / 2];
+	qsort(times, pace->calls, sizeof(*times), compare);
+	return times[pace->calls / 2];
 }
 
 int main(int count, char **arguments)
 {
-	void *plugin = count == 3 ? dlopen(arguments[1], RTLD_NOW) : NULL;
+	void *plugin = count == 4 ? dlopen(arguments[1], RTLD_NOW) : NULL;
 	int (*init)(void) = plugin ? dlsym(plugin, "init") : NULL;
 
 	if (!init || init() || !(hook = dlsym(plugin, "job_submit")))
@@ -102,12 +136,12 @@ int main(int count, char **arguments)
 
 	uint32_t uid = strtoul(arguments[2], NULL, 10);
 
-	/* After a pause the caches are cold, and the ring has a sleeping daemon to wake. */
+	snapshot = arguments[3];
 	for (size_t i = 0; i < sizeof(trials) / sizeof(*trials); i++) {
-		double paused = median(&trials[i], uid, PAUSE_US);
-
-		printf("%s\tmedians %.1f us in a burst, %.1f us after a pause\n", trials[i].label,
-		       median(&trials[i], uid, 0), paused);
+		printf("%s\t", trials[i].label);
+		for (size_t k = 0; k < sizeof(paces) / sizeof(*paces); k++)
+			printf("%s%.1f", k ? "; " : "", median(&trials[i], uid, &paces[k]));
+		putchar('\n');
 	}
 	return 0;
 }

@@ -41,7 +41,7 @@ def batch_jobs(bench, places, trials):
     report_times("Slurm's tick: an ordinary sbatch to running", delays[places[0]])
 
 
-def interactive_jobs(bench, places, trials):
+def interactive_jobs(bench, places, trials, user="user1"):
     for command in ("srun", "salloc"):
         for label, place in zip(("on an ordinary node", "into a booking"), places):
             delays = []
@@ -49,7 +49,7 @@ def interactive_jobs(bench, places, trials):
                 time.sleep(phase)
                 began, running = map(float, bench.output(
                     "bash", "-c", f'{STAMP}; "$@"', "-", command, place, "--time=10",
-                    "bash", "-c", STAMP, user="user1").split())
+                    "bash", "-c", STAMP, user=user).split())
                 delays.append(running - began)
             report_times(f"{command} {label}", delays)
 
@@ -89,7 +89,8 @@ def measure_flood():
 
 def flood_case(bench, count, case):
     program = bench.compile("load", *LIBSLURM)
-    reservation = f"cal-{bench.activate(1)['name']}"
+    booking = bench.activate(1)
+    reservation = f"cal-{booking['name']}"
     bench.stamp_of(bench.sbatch(f"--reservation={reservation}", "--exclusive",
                                 script=f"{STAMP}; sleep infinity"))
     if case != "arriving":
@@ -100,16 +101,18 @@ def flood_case(bench, count, case):
         took = bench.duration(program, "release", count, last, reservation, timeout=900)
         report(f"{count} jobs: Slurm's own submissions, and updates",
                f"{count / submitting:.0f} and {count / took:.0f} a second")
-        return
+        return booking
     if case == "queued":
         began = bench.clock()
         bench.sim("start", "slurmcald")
     await_release(bench, last, reservation)
     took = bench.logged(f".*setting reservation to {reservation} ")[-1] - began
-    queue = bench.output("squeue", "--noheader", "--states=pending", "--format=%v").split()
+    queue = bench.output("squeue", "--noheader", "--states=pending", "--user=user1",
+                         "--format=%v").split()
     assert queue == [reservation] * count
     report(f"{count} jobs {case}: released into the booking",
            f"{count / took:.0f} a second; daemon's peak {bench.daemon_mb('VmHWM'):.0f} MB")
+    return booking
 
 
 def queue_crowd(bench):
@@ -126,23 +129,54 @@ def queue_crowd(bench):
     bench.run("scontrol", "reconfigure")
 
 
+def cpu_share(bench, length):
+    before = bench.daemon_cpu()
+    time.sleep(length)
+    return f"{(bench.daemon_cpu() - before) / length:.2%} of a core"
+
+
+def full_scans(bench):
+    booking = bench.activate(1)
+    scans = bench.rpcs("REQUEST_JOB_INFO")
+    for _ in range(60):
+        bench.sbatch("--partition=h4d", "--time=1")
+        bench.advance("1m")
+    report("full scans in an hour, with a job joining each minute",
+           bench.rpcs("REQUEST_JOB_INFO") - scans)
+    bench.finish(booking)
+
+
+def crowds_owner(bench):
+    """Slurm tells of a user's jobs all at once, so for this user each scan is a full one."""
+    booking = bench.activate(1)
+    report("the crowd's owner joins a booking:", "")
+    bench.run("scalendar", "share", booking["name"], "--user=user2")
+    interactive_jobs(bench, ("--partition=cpu", f"--reservation=cal-{booking['name']}"), 3, "user2")
+    time.sleep(5)
+    report("the daemon's CPU in the next two minutes", cpu_share(bench, 120))
+    bench.finish(booking)
+
+
 def measure_crowded():
     """The crowd is another user's, and waits in a low partition whose node is drained."""
-    with Bench(16, "--slurm", "NodeName=localhost Port=16999",
+    with Bench(256, "--slurm", "NodeName=localhost Port=16999",
                "--slurm", "PartitionName=busy Nodes=localhost PriorityTier=0") as bench:
         bench.run("scontrol", "update", "NodeName=localhost", "State=DRAIN", "Reason=busy")
         empty = bench.daemon_mb()
         queue_crowd(bench)
-        report("a full scan, by scalendar reconcile",
-               seconds(bench.duration("scalendar", "reconcile")))
+        before = bench.daemon_cpu()
+        report("a full scan, by scalendar reconcile, and its CPU time",
+               f"{seconds(bench.duration('scalendar', 'reconcile'))}, "
+               f"{seconds(bench.daemon_cpu() - before)}")
         report("daemon's memory: before, at its peak, after",
                f"{empty:.0f}, {bench.daemon_mb('VmHWM'):.0f}, {bench.daemon_mb():.0f} MB")
         windows.all_starts(bench, 3)
+        windows.starts(bench, 256, 1)
         all_submissions(bench)
-        bench.activate(1)
-        scans = bench.rpcs("REQUEST_JOB_INFO")
-        for _ in range(60):
-            bench.sbatch("--partition=h4d", "--time=1")
-            bench.advance("1m")
-        report("full scans in an hour, with a job joining each minute",
-               bench.rpcs("REQUEST_JOB_INFO") - scans)
+        full_scans(bench)
+        crowds_owner(bench)
+        booking = flood_case(bench, FLOOD, "Slurm alone")
+        bench.run("scancel", "--user=user1", timeout=900)
+        bench.sim("start", "slurmcald")
+        bench.finish(booking)
+        flood_case(bench, FLOOD, "queued")

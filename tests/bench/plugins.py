@@ -3,7 +3,7 @@
 
 import re
 
-from bench import LIBSLURM, Bench, report
+from bench import LIBSLURM, STATE, Bench, report
 from daemon import NODES, fill
 from sandbox import ROOT
 
@@ -35,9 +35,13 @@ def measure_sbatch():
 
 def measure_job_submit():
     with Bench(NODES, jumps=False) as bench:
-        fill(bench, 0, 1000)
-        lines = bench.output(bench.compile("hook", *LIBSLURM),
-                             f"{ROOT}/usr/lib/slurm/job_submit_calendar.so",
-                             bench.output("id", "-u", "user1"), user="slurm").splitlines()
-        for line in lines:
-            report(*line.split("\t"))
+        hook = bench.compile("hook", *LIBSLURM)
+        for before, live in ((0, 100), (100, 1000)):
+            fill(bench, before, live)
+            report(f"medians with {live} live bookings, in microseconds",
+                   "in a burst; 1 ms apart; 1 s apart; after a change of bookings")
+            lines = bench.output(hook, f"{ROOT}/usr/lib/slurm/job_submit_calendar.so",
+                                 bench.output("id", "-u", "user1"), f"{STATE}/snapshot",
+                                 user="slurm", timeout=300).splitlines()
+            for line in lines:
+                report(*line.split("\t"))
