@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,29 +37,25 @@ static bool is_whole(const struct snapshot *snapshot, size_t size)
 	       size_for(snapshot->count) == size;
 }
 
-const struct snapshot *snapshot_map(const char *path)
+/* Not mapped: whoever lets go of a replaced file last must wait for the disk to free it. */
+struct snapshot *snapshot_read(const char *path, struct snapshot *old)
 {
-	struct snapshot *snapshot = MAP_FAILED;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct snapshot *snapshot = NULL;
 	struct stat file;
 
-	if (fd < 0)
-		return NULL;
-	if (fstat(fd, &file) == 0 && (size_t)file.st_size >= sizeof(*snapshot))
-		snapshot = mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	close(fd);
-	if (snapshot == MAP_FAILED)
-		return NULL;
-	if (is_whole(snapshot, file.st_size))
-		return snapshot;
-	munmap(snapshot, file.st_size);
-	return NULL;
-}
+	if (fd >= 0 && fstat(fd, &file) == 0 && (size_t)file.st_size >= sizeof(*snapshot))
+		snapshot = realloc(old, file.st_size);
 
-void snapshot_unmap(const struct snapshot *snapshot)
-{
-	if (snapshot)
-		munmap((void *)snapshot, snapshot->size);
+	bool is_read = snapshot && read(fd, snapshot, file.st_size) == file.st_size &&
+		       is_whole(snapshot, file.st_size);
+
+	if (fd >= 0)
+		close(fd);
+	if (is_read)
+		return snapshot;
+	free(snapshot ?: old);
+	return NULL;
 }
 
 struct sockaddr_un doorbell_address(const struct config *config)

@@ -23,8 +23,10 @@ struct snapshot {
 /* A zeroed snapshot with its header set. The caller frees it. */
 struct snapshot *snapshot_create(size_t count);
 
-/* NULL if the file is missing, or is not a whole snapshot of this build. */
-const struct snapshot *snapshot_map(const char *path);
-void snapshot_unmap(const struct snapshot *snapshot);
+/*
+ * NULL if the file is missing, or is not a whole snapshot of this build. The caller frees it. The
+ * old one, which may be NULL, is used up.
+ */
+struct snapshot *snapshot_read(const char *path, struct snapshot *old);
 
 struct sockaddr_un doorbell_address(const struct config *config);

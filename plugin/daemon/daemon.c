@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 /* The daemon as a whole: its start, its configuration, its snapshot, and whose turn it is. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "core/snapshot.h"
 #include "daemon/engine.h"
@@ -47,7 +49,17 @@ struct market daemon_market(struct daemon *daemon)
 	return (struct market){ &daemon->config, snapshot->listings, snapshot->count, clock_now() };
 }
 
-/* By a rename, since job_submit maps the file. It is only a cache, so it is not synced. */
+/* job_submit tells files apart by inode and time. Inodes recur, and the kernel's times are coarse.
+ */
+static void stamp(const char *path)
+{
+	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
+
+	clock_gettime(CLOCK_REALTIME, &times[1]);
+	utimensat(AT_FDCWD, path, times, 0);
+}
+
+/* By a rename, so that job_submit never reads half. It is only a cache, so it is not synced. */
 void daemon_publish(struct daemon *daemon)
 {
 	if (daemon->is_published)
@@ -59,7 +71,10 @@ void daemon_publish(struct daemon *daemon)
 	FILE *file = fopen(next, "we");
 	bool is_written = file && fwrite(snapshot, snapshot->size, 1, file) == 1;
 
-	daemon->is_published = file && fclose(file) == 0 && is_written && rename(next, path) == 0;
+	is_written = file && fclose(file) == 0 && is_written;
+	if (is_written)
+		stamp(next);
+	daemon->is_published = is_written && rename(next, path) == 0;
 	if (!daemon->is_published && !daemon->cannot_publish)
 		log_line(LOG_ERR, "cannot write %s: %s", path, g_strerror(errno));
 	daemon->cannot_publish = !daemon->is_published;
@@ -176,7 +191,7 @@ static void keep_old_config_if_needed(struct daemon *daemon)
 {
 	struct config *config = &daemon->config;
 	g_autofree char *path = g_build_filename(config->state_dir, SNAPSHOT_FILE, NULL);
-	const struct snapshot *last = snapshot_map(path);
+	struct snapshot *last = snapshot_read(path, NULL);
 	struct text why;
 
 	if (last && keeps_bookings(daemon, &last->config, &last->config, &why) &&
@@ -191,7 +206,7 @@ static void keep_old_config_if_needed(struct daemon *daemon)
 		COPY(config->state_dir, edited->state_dir);
 		COPY(config->metrics_address, edited->metrics_address);
 	}
-	snapshot_unmap(last);
+	free(last);
 }
 
 struct daemon *daemon_create(const struct config *config, struct text *why)

@@ -76,7 +76,8 @@ static void replace(struct tracker *tracker, struct booking *changed, const stru
 
 	booking_list(tracker->booking, &before);
 	booking_list(changed, &after);
-	if (has_moved || !listing_equals(&before, &after))
+	if (booking_is_live(changed) != booking_is_live(tracker->booking) ||
+	    !listing_equals(&before, &after))
 		daemon_outdate(tracker->daemon);
 	if (event)
 		log_line(LOG_INFO, "booking %s, %s: %s: %s", changed->name,

@@ -117,9 +117,11 @@ static enum origin origin_of(const job_desc_msg_t *job)
 
 static struct submission read_submission(const job_desc_msg_t *job, uid_t submit_uid)
 {
+	bool is_for_another = given(job->user_id) && job->user_id != submit_uid;
+
 	return (struct submission){
 		.origin = origin_of(job),
-		.uid = is_privileged(submit_uid) && given(job->user_id) ? job->user_id : submit_uid,
+		.uid = is_for_another && is_privileged(submit_uid) ? job->user_id : submit_uid,
 		.account = given_text(job->account),
 		.partition = given_text(job->partition),
 		.default_partition = &default_part_name ? default_part_name : NULL,
@@ -216,7 +218,7 @@ static int decide(job_desc_msg_t *job, struct submission submission, char **mess
 
 int job_submit(job_desc_msg_t *job, uint32_t submit_uid, char **message)
 {
-	if (is_privileged(submit_uid) && same(job->admin_comment, FIT_TEST_COMMENT))
+	if (same(job->admin_comment, FIT_TEST_COMMENT) && is_privileged(submit_uid))
 		return SLURM_SUCCESS;
 
 	state_lock();

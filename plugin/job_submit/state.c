@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,7 +16,7 @@ static struct {
 	struct config config; /* serves until the daemon has published the one in force */
 	char config_path[PATH_SIZE], snapshot_path[PATH_SIZE + sizeof(SNAPSHOT_FILE)];
 	struct stat config_file, snapshot_file;
-	const struct snapshot *snapshot;
+	struct snapshot *snapshot;
 	time_t checked;
 	struct sockaddr_un bell;
 	int socket;
@@ -53,7 +54,7 @@ void state_open(struct text *problem)
 
 void state_close(void)
 {
-	snapshot_unmap(state.snapshot);
+	free(state.snapshot);
 	close(state.socket);
 	state.socket = -1;
 	state.snapshot = NULL;
@@ -80,8 +81,7 @@ bool state_refresh(void)
 		load_config(&problem);
 	if (!has_changed(state.snapshot_path, &state.snapshot_file))
 		return changed;
-	snapshot_unmap(state.snapshot);
-	state.snapshot = snapshot_map(state.snapshot_path);
+	state.snapshot = snapshot_read(state.snapshot_path, state.snapshot);
 	return true;
 }
 

@@ -78,6 +78,7 @@ static double time_call(const struct trial *trial, uint32_t uid)
 
 	slurm_init_job_desc_msg(&job);
 	job.script = script;
+	job.user_id = uid;
 	job.het_job_offset = NO_VAL;
 	job.min_nodes = 1;
 	job.time_limit = 30;

@@ -45,3 +45,5 @@ def measure_job_submit():
                                  user="slurm", timeout=300).splitlines()
             for line in lines:
                 report(*line.split("\t"))
+        report("slurmctld's own mean for those submissions",
+               re.search(r"REQUEST_SUBMIT_BATCH_JOB.*ave_time:(\d+)", bench.output("sdiag"))[1])

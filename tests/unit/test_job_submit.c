@@ -134,7 +134,7 @@ TEST(a_snapshot_that_is_cut_or_of_another_build_is_ignored)
 	EACH(cut, cuts)
 	{
 		scratch_write(SNAPSHOT_FILE, bytes, (ssize_t)*cut);
-		assert_null(snapshot_map(scratch_path(SNAPSHOT_FILE)));
+		assert_null(snapshot_read(scratch_path(SNAPSHOT_FILE), NULL));
 	}
 	bytes[0]++;
 	scratch_write(SNAPSHOT_FILE, bytes, (ssize_t)size);
@@ -184,7 +184,7 @@ static void submit_one(int serial)
 	const __typeof__(*kinds) *kind = &kinds[serial % COUNT_OF(kinds)];
 
 	if (serial % 100 == 0)
-		slurmctld_publish(1 + serial % 7);
+		slurmctld_publish(1 + serial / 100 % 2);
 	if (serial % 250 == 0)
 		assert_true(slurmctld.fini() == 0 && slurmctld.init() == 0);
 	assert_int_equal(slurmctld_submit(ALICE, kind->items) == SLURM_SUCCESS, kind->is_taken);
