@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* Calls that fill the C library's caches before anything is measured. */
-#define WARM_UP 1000
+#define WARM_UP 30000
 /* What those caches may vary by, and less than 500 of the smallest blocks. */
 #define HEAP_NOISE 8192
 

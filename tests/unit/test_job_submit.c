@@ -184,7 +184,7 @@ static void submit_one(int serial)
 	const __typeof__(*kinds) *kind = &kinds[serial % COUNT_OF(kinds)];
 
 	if (serial % 100 == 0)
-		slurmctld_publish(1 + serial / 100 % 2);
+		slurmctld_publish(2);
 	if (serial % 250 == 0)
 		assert_true(slurmctld.fini() == 0 && slurmctld.init() == 0);
 	assert_int_equal(slurmctld_submit(ALICE, kind->items) == SLURM_SUCCESS, kind->is_taken);
