@@ -22,6 +22,7 @@ struct pass {
 	struct word reservation, parking;
 	struct text status;
 	GHashTable *wall_limits; /* by user, account and QOS */
+	GHashTable *updated_users;
 };
 
 bool tracker_admits(const struct tracker *tracker, const struct cluster_job *job)
@@ -139,14 +140,15 @@ static bool dismiss(struct tracker *tracker, const struct cluster_job *job, cons
 	return let_go(tracker, job, job_dismiss(job, reason, why));
 }
 
-/* We take the change as made until the scan that the ring brings has read it back. */
-static bool update(struct tracker *tracker, const struct cluster_job *job,
+/* We take the change as made until the scan after the pass has read it back. */
+static bool update(struct pass *pass, const struct cluster_job *job,
 		   const struct cluster_job_change *change, struct text *why)
 {
+	struct tracker *tracker = pass->tracker;
 	bool went_well = cluster_update_job(job, change, why) == CLUSTER_OK;
 	struct cluster_job *known = g_hash_table_lookup(tracker->jobs, ID_KEY(job->id));
 
-	daemon_ring(tracker->daemon, job->uid);
+	g_hash_table_add(pass->updated_users, ID_KEY(job->uid));
 	if (!went_well || !known)
 		return went_well;
 	intake_changed(tracker->daemon, job->id);
@@ -195,7 +197,7 @@ static bool park(struct pass *pass, const struct cluster_job *job, const struct 
 	if (is_parked && !job->deadline && same(comment, job->comment))
 		return true;
 	return update(
-		pass->tracker, job,
+		pass, job,
 		&(struct cluster_job_change){
 			.reservation = is_parked ? NULL : pass->parking.s,
 			.comment = comment,
@@ -243,7 +245,7 @@ static bool bind(struct pass *pass, const struct cluster_job *job, struct reques
 				tracker->booking->name, time_text(deadline, NULL).s);
 	g_autofree char *comment = comment_for(job, request, status);
 
-	return update(tracker, job,
+	return update(pass, job,
 		      &(struct cluster_job_change){
 			      .reservation = is_bound(pass, job) ? NULL : pass->reservation.s,
 			      .comment = comment,
@@ -317,7 +319,7 @@ static bool tend_running(struct pass *pass, const struct cluster_job *job, struc
 			       why);
 	if (job->minutes && job->minutes <= minutes + 1)
 		return true;
-	return update(tracker, job, &(struct cluster_job_change){ .minutes = minutes }, why);
+	return update(pass, job, &(struct cluster_job_change){ .minutes = minutes }, why);
 }
 
 static bool tend_pending(struct pass *pass, const struct cluster_job *job, struct request *request,
@@ -421,8 +423,13 @@ static bool tend_all(struct tracker *tracker, struct text *why)
 {
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GHashTable) limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct pass pass = { tracker, tracker->booking->state, reservation_name(tracker->booking),
-			     parking_name(tracker->booking->partition), .wall_limits = limits };
+	g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL);
+	struct pass pass = { tracker,
+			     tracker->booking->state,
+			     reservation_name(tracker->booking),
+			     parking_name(tracker->booking->partition),
+			     .wall_limits = limits,
+			     .updated_users = users };
 	struct text status;
 	bool went_well = true;
 
@@ -435,6 +442,9 @@ static bool tend_all(struct tracker *tracker, struct text *why)
 	FOR_EACH(id, (uint32_t *)ids->data, ids->len)
 		if (tracker->booking->state == pass.state && !tracker->daemon->is_stopping)
 			went_well &= tend(&pass, *id, went_well ? why : &status);
+	/* Scans in between would have slurmctld spend half of its time on them. */
+	FOR_EACH_VALUE(void, uid, users)
+		daemon_ring(tracker->daemon, GPOINTER_TO_UINT(uid));
 	remember(tracker, ids);
 	return went_well;
 }
