@@ -78,7 +78,8 @@ void daemon_publish(struct daemon *daemon)
 	if (!daemon->is_published && !daemon->cannot_publish)
 		log_line(LOG_ERR, "cannot write %s: %s", path, g_strerror(errno));
 	daemon->cannot_publish = !daemon->is_published;
-	free(g_steal_pointer(&daemon->snapshot));
+	if (daemon->is_published)
+		free(g_steal_pointer(&daemon->snapshot));
 }
 
 /* Returns when to look again. */
@@ -137,11 +138,6 @@ static void dispatch(void *argument)
 static void load_booking(const struct booking *booking, void *daemon)
 {
 	tracker_create(daemon, booking_copy(booking));
-}
-
-static void drop_tracker(void *tracker)
-{
-	tracker_release(tracker);
 }
 
 /* A booking keeps its own nodes, price and template, but needs its pool to guard those nodes. */
@@ -215,7 +211,7 @@ struct daemon *daemon_create(const struct config *config, struct text *why)
 
 	daemon->config = *config;
 	daemon->gce = gce_create(&daemon->config);
-	daemon->trackers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, drop_tracker);
+	daemon->trackers = trackers_create();
 	daemon->view = view_create();
 	daemon->intake = intake_create();
 	daemon->store = store_open(config->state_dir, why);

@@ -178,6 +178,10 @@ struct tracker *tracker_find(struct daemon *daemon, uint64_t booking);
 struct tracker *tracker_hold(struct tracker *tracker);
 void tracker_release(struct tracker *tracker);
 
+/* A table by booking id, which holds each of its trackers. */
+GHashTable *trackers_create(void);
+void trackers_add(GHashTable *trackers, struct tracker *tracker);
+
 /*
  * The only way to change a tracked booking: booking_copy() it, change the copy, and commit that
  * in the same turn. The copy becomes the tracker's, or is freed if it could not be stored. The

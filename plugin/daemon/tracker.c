@@ -14,20 +14,33 @@ static void free_job(void *job)
 	cluster_job_free(job);
 }
 
+static void drop_tracker(void *tracker)
+{
+	tracker_release(tracker);
+}
+
+GHashTable *trackers_create(void)
+{
+	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, drop_tracker);
+}
+
+void trackers_add(GHashTable *trackers, struct tracker *tracker)
+{
+	g_hash_table_insert(trackers, g_memdup(&tracker->booking->id, sizeof(uint64_t)),
+			    tracker_hold(tracker));
+}
+
 struct tracker *tracker_create(struct daemon *daemon, struct booking *booking)
 {
 	struct tracker *tracker = g_new0(struct tracker, 1);
-	uint64_t *key = g_new(uint64_t, 1);
 
 	tracker->daemon = daemon;
 	tracker->booking = booking;
 	tracker->jobs = g_hash_table_new_full(NULL, NULL, NULL, free_job);
 	tracker->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	tracker->references = 1;
 	FOR_EACH(lane, tracker->lanes, LANES)
 		lane->tracker = tracker;
-	*key = booking->id;
-	g_hash_table_insert(daemon->trackers, key, tracker);
+	trackers_add(daemon->trackers, tracker);
 	daemon_outdate(daemon);
 	return tracker;
 }

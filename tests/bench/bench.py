@@ -147,6 +147,12 @@ class Bench(Cluster):
         ticks = self.daemon_file("stat").split()[13:15]
         return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
+    def daemon_share(self, length):
+        """The part of a core that the daemon uses over the next so many seconds."""
+        before = self.daemon_cpu()
+        time.sleep(length)
+        return (self.daemon_cpu() - before) / length
+
     @contextmanager
     def plugstack(self, replacement):
         file = self.path(f"{ROOT}/etc/plugstack.conf")

@@ -163,10 +163,9 @@ def measure_idle():
         await_procuring(bench)
         report("peak memory while buying 1,000 bookings", f"{bench.daemon_mb('VmHWM'):.1f} MB")
         time.sleep(60)
-        before = bench.daemon_cpu()
-        time.sleep(600)  # holds one sweep of Google's requests
+        share = bench.daemon_share(600)  # holds one sweep of Google's requests
         report("1,000 live and 100,000 ended: memory, and idle CPU",
-               f"{bench.daemon_mb():.1f} MB, {(bench.daemon_cpu() - before) / 600:.3%} of a core")
+               f"{bench.daemon_mb():.1f} MB, {share:.3%} of a core")
         for command in ("list", "report", "timeline"):
             bench.run("scalendar", command)
         report("memory after a list, a report and a timeline", f"{bench.daemon_mb():.1f} MB")

@@ -129,12 +129,6 @@ def queue_crowd(bench):
     bench.run("scontrol", "reconfigure")
 
 
-def cpu_share(bench, length):
-    before = bench.daemon_cpu()
-    time.sleep(length)
-    return f"{(bench.daemon_cpu() - before) / length:.2%} of a core"
-
-
 def full_scans(bench):
     booking = bench.activate(1)
     scans = bench.rpcs("REQUEST_JOB_INFO")
@@ -153,7 +147,7 @@ def crowds_owner(bench):
     bench.run("scalendar", "share", booking["name"], "--user=user2")
     interactive_jobs(bench, ("--partition=cpu", f"--reservation=cal-{booking['name']}"), 3, "user2")
     time.sleep(5)
-    report("the daemon's CPU in the next two minutes", cpu_share(bench, 120))
+    report("the daemon's CPU in the next two minutes", f"{bench.daemon_share(120):.2%} of a core")
     bench.finish(booking)
 
 

@@ -68,14 +68,9 @@ static void add_row(struct selection *selection, const struct booking *booking)
 	g_ptr_array_add(selection->rows, row);
 }
 
-static void release(gpointer tracker)
+static void hold(gpointer id G_GNUC_UNUSED, gpointer tracker, gpointer tracked)
 {
-	tracker_release(tracker);
-}
-
-static void hold(gpointer id, gpointer tracker, gpointer tracked)
-{
-	g_hash_table_insert(tracked, g_memdup(id, sizeof(uint64_t)), tracker_hold(tracker));
+	trackers_add(tracked, tracker);
 }
 
 static void select_tracked(gpointer id G_GNUC_UNUSED, gpointer value, gpointer selection)
@@ -150,8 +145,7 @@ static bool wants_everyones(const struct call *call)
 bool command_list(struct call *call)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GHashTable) tracked =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, release);
+	g_autoptr(GHashTable) tracked = trackers_create();
 	json_object *bookings = put_array(call->reply, "bookings");
 	struct selection selection = {
 		.call = call,
